@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint lock
+
+demo: .venv/installed
+	SURGISCORE_DATA_DIR=$${SURGISCORE_DATA_DIR:-.demo} $(BIN)/surgiscore demo $(if $(PORT),--port $(PORT))
+
+test: .venv/installed-dev
+	$(BIN)/pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Needs uv. Keeps the present pins where it can; add UPGRADE=--upgrade to move them.
+COMPILE := uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate $(UPGRADE)
+lock:
+	$(COMPILE) pyproject.toml -o requirements.txt
+	$(COMPILE) pyproject.toml --extra dev -c requirements.txt -o requirements-dev.txt
+
+.venv/installed: pyproject.toml requirements.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed.")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --no-deps -r requirements.txt
+	$(BIN)/pip install --no-deps -e .
+	touch $@
+
+.venv/installed-dev: .venv/installed requirements-dev.txt
+	$(BIN)/pip install -q --no-deps -r requirements-dev.txt
+	touch $@
+
+# Secrets for docker compose. An existing file is never replaced.
+.env:
+	umask 077 && $(PYTHON) -c 'import secrets; [print(f"{name}_PASSWORD={secrets.token_hex(24)}") for name in ("POSTGRES", "REDIS")]' > $@

@@ -1,0 +1,1 @@
+"""The HTTP API, with the settings, tables and storage that workers share."""

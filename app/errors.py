@@ -1,0 +1,37 @@
+"""Refusals that the API turns into problems and the command line into one plain message."""
+
+from collections.abc import Sequence
+from http import HTTPStatus
+from typing import Any
+
+
+class Refusal(Exception):
+    def __init__(
+        self,
+        detail: str,
+        status: int = HTTPStatus.UNPROCESSABLE_ENTITY,
+        headers: dict[str, str] | None = None,
+    ) -> None:
+        super().__init__(detail)
+        self.status = status
+        self.headers = headers
+
+
+class NotFound(Refusal):
+    def __init__(self, detail: str) -> None:
+        super().__init__(detail, HTTPStatus.NOT_FOUND)
+
+
+class Conflict(Refusal):
+    def __init__(self, detail: str) -> None:
+        super().__init__(detail, HTTPStatus.CONFLICT)
+
+
+def describe_invalid(errors: Sequence[Any]) -> str:
+    """Pydantic's findings as one line, without the input itself."""
+    return " ".join(
+        f"{'.'.join(map(str, error['loc']))}: {error['msg'].removeprefix('Value error, ')}.".lstrip(
+            ": "
+        )
+        for error in errors[:5]
+    )

@@ -1,0 +1,149 @@
+"""A job's life outside a worker: queued, announced, cancelled, retried, or taken back."""
+
+import logging
+from typing import Any, Literal
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, case, literal, or_, select, update
+from sqlalchemy.orm import Session
+
+from app.database import DatabaseClock, UtcDateTime
+from app.errors import Conflict
+from app.service import Service
+from app.tables import Case, Job, new_id, now
+
+log = logging.getLogger(__name__)
+
+JobKind = Literal["analysis", "training", "rescoring"]
+JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+UNFINISHED = ("queued", "running")
+
+# Separate queues, so that short work never waits behind a video or a training run.
+QUEUES = ("quick", "analysis", "training")
+FIRST_QUEUE: dict[str, str] = {"analysis": "quick", "rescoring": "quick", "training": "training"}
+# Workers take the oldest jobs first, so only those need repeating if messages were lost.
+REPEATED_PER_SWEEP = 16
+IDLE: dict[str, Any] = {"lease_ends": None, "announced": None, "eta_seconds": None}
+
+
+def add_job(
+    session: Session,
+    kind: JobKind,
+    procedure: str,
+    case_id: UUID | None = None,
+    options: dict[str, Any] | None = None,
+    job_id: UUID | None = None,
+) -> Job:
+    job = Job(
+        id=job_id or new_id(),
+        kind=kind,
+        queue=FIRST_QUEUE[kind],
+        procedure=procedure,
+        case_id=case_id,
+        options=options or {},
+    )
+    session.add(job)
+    session.flush()
+    return job
+
+
+def reanalyse(session: Session, case_row: Case) -> None:
+    """Queue a new analysis of a case, unless one is on its way."""
+    if session.get_one(Job, case_row.job_id).status not in UNFINISHED:
+        case_row.job_id = add_job(session, "analysis", case_row.procedure, case_row.id).id
+
+
+def announce(service: Service) -> None:
+    """Send a message for each queued job that has had none, or whose message may be lost."""
+    from app.broker import RUN_JOB
+
+    for queue in QUEUES:
+        waiting = select(Job.id).where(Job.status == "queued", Job.queue == queue).order_by(Job.id)
+        oldest = waiting.limit(REPEATED_PER_SWEEP)
+        overdue = Job.announced < DatabaseClock() - service.settings.lease_seconds
+        due = waiting.where(or_(Job.announced.is_(None), Job.id.in_(oldest) & overdue)).limit(500)
+        with service.transaction() as session:
+            job_ids = session.scalars(due).all()
+            if not job_ids:
+                continue
+            session.execute(
+                update(Job)
+                .where(Job.id.in_(job_ids), Job.status == "queued", Job.queue == queue)
+                .values(announced=DatabaseClock())
+            )
+        try:
+            with service.celery.connection_for_write() as connection:
+                connection.ensure_connection(max_retries=0)
+                for job_id in job_ids:
+                    service.celery.send_task(
+                        RUN_JOB, (str(job_id),), queue=queue, connection=connection
+                    )
+        except Exception as error:  # each transport has errors of its own
+            log.warning("The broker is unreachable (%s); jobs stay queued.", type(error).__name__)
+            with service.transaction() as session:
+                session.execute(update(Job).where(Job.id.in_(job_ids)).values(announced=None))
+            return
+
+
+def take_back(session: Session, which: ColumnElement[bool], cause: str, max_attempts: int) -> None:
+    """End running attempts that did not finish: queue the job again, or give up at the cap."""
+    exhausted = Job.interruptions + 1 >= max_attempts
+    ends = Job.cancel_requested | exhausted
+    session.execute(
+        update(Job)
+        .where(Job.status == "running", which)
+        .values(
+            status=case((Job.cancel_requested, "cancelled"), (exhausted, "failed"), else_="queued"),
+            error=case(
+                (exhausted & ~Job.cancel_requested, f"{cause} Gave up at attempt {max_attempts}.")
+            ),
+            finished_at=case((ends, literal(now(), UtcDateTime))),
+            interruptions=Job.interruptions + 1,
+            **IDLE,
+        )
+        .execution_options(synchronize_session=False)
+    )
+
+
+def take_back_expired(service: Service) -> None:
+    with service.transaction() as session:
+        expired = Job.lease_ends < DatabaseClock()
+        take_back(session, expired, "The worker stopped answering.", service.settings.max_attempts)
+
+
+def cancel(session: Session, job: Job) -> None:
+    _update(session, job, ("queued",), status="cancelled", finished_at=now(), **IDLE)
+    _update(session, job, ("running",), cancel_requested=True)
+    if job.status in ("succeeded", "failed"):
+        raise Conflict(f"The job has already {job.status}.")
+
+
+def retry(session: Session, job: Job) -> None:
+    if not _update(
+        session,
+        job,
+        ("failed", "cancelled"),
+        status="queued",
+        queue=FIRST_QUEUE[job.kind],
+        interruptions=0,
+        cancel_requested=False,
+        stage=None,
+        progress=0,
+        error=None,
+        finished_at=None,
+        **IDLE,
+    ):
+        raise Conflict(f"Only a failed or cancelled job can be retried; this one is {job.status}.")
+
+
+def _update(session: Session, job: Job, statuses: tuple[str, ...], **values: Any) -> bool:
+    statement = update(Job).where(Job.id == job.id, Job.status.in_(statuses)).values(**values)
+    changed = session.scalar(statement.returning(Job.id)) is not None
+    session.refresh(job)
+    return changed
+
+
+def forget_messages(service: Service) -> None:
+    """Have every queued job announced anew, after the broker was emptied."""
+    with service.transaction() as session:
+        session.execute(update(Job).where(Job.status == "queued").values(announced=None))

@@ -1,0 +1,62 @@
+from functools import partial
+from uuid import UUID
+
+from fastapi import APIRouter
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.access import Admin, Backend, Dispatcher, Viewer
+from app.errors import NotFound, Refusal
+from app.paging import Paging, matching
+from app.procedures import find_procedure
+from app.queue import add_job
+from app.schemas.common import Name, Page
+from app.schemas.models import NewTrainingRun, TrainingRun
+from app.tables import Job, Model
+from app.training import missing_labels, readiness
+
+router = APIRouter(prefix="/v1/training-runs", tags=["training"])
+
+_RUNS = select(Job).where(Job.kind == "training")
+
+
+@router.post("", status_code=202)
+def start_training(
+    run: NewTrainingRun, _: Admin, service: Backend, dispatcher: Dispatcher
+) -> TrainingRun:
+    """Train a model from the procedure's ratings and event labels. A run is a job."""
+    with service.transaction() as session:
+        procedure = find_procedure(session, run.procedure)
+        if lacking := set(run.paths or []) - set(procedure.paths.model_dump(exclude_none=True)):
+            raise Refusal(f"This procedure has no {' or '.join(sorted(lacking))} path.")
+        have = readiness(session, procedure.name)
+        if lack := have.message if run.learn == "skill" else missing_labels(have.cases_with_events):
+            raise Refusal(lack)
+        options = run.model_dump(exclude={"procedure"})
+        started = _show(session, add_job(session, "training", procedure.name, options=options))
+    dispatcher.nudge()
+    return started
+
+
+@router.get("")
+def list_training_runs(
+    _: Viewer, service: Backend, paging: Paging, procedure: Name | None = None
+) -> Page[TrainingRun]:
+    """Training runs, newest first."""
+    with service.transaction() as session:
+        return paging.of(session, matching(_RUNS, procedure=procedure), partial(_show, session))
+
+
+@router.get("/{run_id}")
+def read_training_run(run_id: UUID, _: Viewer, service: Backend) -> TrainingRun:
+    """A run's progress and, once it has succeeded, its model."""
+    with service.transaction() as session:
+        if job := session.scalar(_RUNS.where(Job.id == run_id)):
+            return _show(session, job)
+    raise NotFound("There is no such training run.")
+
+
+def _show(session: Session, job: Job) -> TrainingRun:
+    run = TrainingRun.model_validate(job)
+    run.model_id = session.scalar(select(Model.id).where(Model.job_id == job.id))
+    return run

@@ -1,0 +1,114 @@
+from datetime import datetime
+from typing import Literal
+from uuid import UUID
+
+from pydantic import Field
+
+from app.schemas.cases import JobOut
+from app.schemas.common import Input, Name, Output
+from app.schemas.procedures import PathName
+
+
+class TrainingOptions(Input):
+    learn: Literal["skill", "events"] = Field(
+        default="skill", description="`events` trains the event detector alone, with no ratings."
+    )
+    paths: list[PathName] | None = Field(
+        default=None, min_length=1, max_length=5, description="Defaults to the procedure's."
+    )
+    seed: int = Field(default=0, ge=0, lt=2**31)
+
+
+class NewTrainingRun(TrainingOptions):
+    procedure: Name
+
+
+class Estimate(Output):
+    """A figure with its 95% confidence interval, from resampling surgeons."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Accuracy(Output):
+    spearman: Estimate = Field(description="Pooled over all held-out predictions.")
+    mean_absolute_error: Estimate = Field(description="In GRS points.")
+
+
+class SurgeonError(Output):
+    surgeon: str
+    cases: int
+    mean_absolute_error: float
+    bias: float = Field(description="Positive where the model scores above the raters.")
+
+
+class HeldOutPrediction(Output):
+    case_id: UUID
+    rating: float
+    prediction: float
+
+
+class RaterAgreement(Output):
+    """No model can agree with the raters better than they agree with each other."""
+
+    cases: int
+    intraclass_correlation: float = Field(description="ICC(1,1).")
+    mean_absolute_difference: float
+
+
+class CrossValidation(Accuracy):
+    """Every prediction comes from a model that never saw that case's surgeon."""
+
+    folds: int
+    mean_fold_spearman: float
+    interval_half_width: float
+    baselines: dict[str, Accuracy]
+    paths: dict[PathName, Accuracy]
+    surgeons: list[SurgeonError]
+    predictions: list[HeldOutPrediction]
+
+
+class EventFigures(Output):
+    """From detectors that did not see the labels of the case in question."""
+
+    cases: list[UUID]
+    mean_average_precision: float
+    accuracy: float = Field(description="Labelled samples whose likeliest event is a true one.")
+
+
+class ModelCard(Output):
+    procedure: str
+    backbone: str
+    extractors: dict[str, str]
+    paths: list[PathName] = []
+    synthetic: bool
+    beats_baselines: bool = False
+    cross_validation: CrossValidation | None = None
+    rater_agreement: RaterAgreement | None = None
+    events: EventFigures | None = None
+    notes: list[str] = Field(default=[], description="Cases and paths left out, and why.")
+
+
+class ModelOut(ModelCard):
+    id: UUID
+    created_at: datetime
+    active: bool
+
+
+class TrainingRun(JobOut):
+    options: TrainingOptions
+    model_id: UUID | None = None
+
+
+class Activation(Output):
+    model_id: UUID
+    job_id: UUID = Field(description="The job that rescores the procedure's cases.")
+
+
+class Readiness(Output):
+    ready: bool
+    message: str | None = Field(description="What is still needed for a skill model.")
+    rated_cases: int
+    surgeons: int
+    cases_with_events: int

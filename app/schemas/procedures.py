@@ -1,0 +1,74 @@
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from app.schemas.common import Input, Name
+
+PathName = Literal["visual", "tool", "proxy", "event", "motion"]
+
+
+def plain_spelling(name: str) -> str:
+    """What stays of a name when letter case, spaces and punctuation are ignored."""
+    return re.sub(r"[\W_]+", "", name).casefold()
+
+
+class Scale(Input):
+    """The GRS runs from `low` to `high`, and is the sum of its items if it has any."""
+
+    low: float = Field(ge=-1000, le=1000)
+    high: float = Field(ge=-1000, le=1000)
+    items: list[Name] = Field(default=[], max_length=50)
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.high <= self.low:
+            raise ValueError("high must be above low")
+        return self
+
+    @property
+    def span(self) -> float:
+        return self.high - self.low
+
+    def points(self, unit: Any) -> Any:
+        """From the models' 0 to 1, as a number or an array."""
+        return self.low + self.span * unit
+
+    def unit(self, points: float) -> float:
+        return (points - self.low) / self.span
+
+    @property
+    def item_range(self) -> tuple[float, float]:
+        return self.low / len(self.items), self.high / len(self.items)
+
+
+class Paths(Input):
+    """The feature that feeds each path, or null to leave the path out."""
+
+    visual: Literal["backbone"] | None = "backbone"
+    tool: Literal["tool_masks"] | None = "tool_masks"
+    proxy: Literal["clearness", "completion_time"] | None = "clearness"
+    event: Literal["events"] | None = "events"
+    motion: Literal["optical_flow"] | None = None
+
+
+class Procedure(Input):
+    name: Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9-]{0,62}$")]
+    title: Name
+    sample_rate: float = Field(default=0.5, ge=0.05, le=10, description="Samples a second.")
+    scale: Scale
+    events: list[Name] = Field(default=[], max_length=100)
+    paths: Paths = Paths()
+    in_body: bool = Field(
+        default=True, description="Filmed inside a body, so that other frames are left out."
+    )
+    synthetic: bool = Field(default=False, description="Its videos are generated, not real.")
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        for kind, names in (("events", self.events), ("items", self.scale.items)):
+            if len({plain_spelling(name) for name in names}) < len(names):
+                raise ValueError(f"two {kind} differ only in letter case or punctuation")
+        if not self.paths.model_dump(exclude_none=True):
+            raise ValueError("at least one path is needed")
+        return self

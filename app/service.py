@@ -1,0 +1,34 @@
+"""The connections that every API and worker process holds."""
+
+from contextlib import AbstractContextManager
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from sqlalchemy.orm import Session, sessionmaker
+
+from app.database import connect
+from app.settings import Settings
+from app.storage import FolderStorage
+
+if TYPE_CHECKING:
+    from celery import Celery
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        settings.create_data_dir()
+        self.staging = settings.data_dir / "staging"
+        self.staging.mkdir(exist_ok=True)
+        self.storage = FolderStorage(settings.data_dir / "storage", self.staging)
+        self.engine = connect(settings)
+        self._sessions = sessionmaker(self.engine, expire_on_commit=False)
+
+    def transaction(self) -> AbstractContextManager[Session]:
+        return self._sessions.begin()
+
+    @cached_property
+    def celery(self) -> "Celery":
+        from app.broker import create_celery
+
+        return create_celery(self.settings)

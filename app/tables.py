@@ -1,0 +1,208 @@
+"""The database's tables. A change here needs a migration in `migrations/versions`."""
+
+from datetime import UTC, date, datetime
+from typing import Any, ClassVar
+from uuid import UUID
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Double,
+    ForeignKey,
+    Index,
+    MetaData,
+    Text,
+    UniqueConstraint,
+    text,
+    update,
+)
+from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column, relationship
+from uuid_utils.compat import uuid7
+
+from app.database import UtcDateTime
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def new_id() -> UUID:
+    """Ordered by time, so an id also serves as a paging cursor."""
+    return uuid7()
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        }
+    )
+    type_annotation_map: ClassVar[dict[Any, Any]] = {
+        str: Text,
+        float: Double,
+        datetime: UtcDateTime,
+        dict[str, Any]: JSON,
+        list[Any]: JSON,
+    }
+
+
+class Record(Base):
+    __abstract__ = True
+
+    id: Mapped[UUID] = mapped_column(primary_key=True, default=new_id, sort_order=-2)
+    created_at: Mapped[datetime] = mapped_column(default=now, sort_order=-1)
+
+
+def _case_key(**options: Any) -> Any:
+    return mapped_column(ForeignKey("cases.id", ondelete="CASCADE"), **options)
+
+
+class ApiKey(Record):
+    __tablename__ = "api_keys"
+
+    digest: Mapped[str] = mapped_column(unique=True)
+    name: Mapped[str]
+    role: Mapped[str]
+
+
+class SiteProcedure(Base):
+    __tablename__ = "procedures"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    definition: Mapped[dict[str, Any]]
+
+
+class Case(Record):
+    __tablename__ = "cases"
+    __table_args__ = (Index(None, "procedure", "id"), Index(None, "surgeon", "id"))
+
+    procedure: Mapped[str]
+    surgeon: Mapped[str | None]
+    performed_on: Mapped[date | None]
+    uploaded_by: Mapped[UUID] = mapped_column(ForeignKey("api_keys.id"))
+    job_id: Mapped[UUID]  # its newest analysis
+    files: Mapped[list["CaseFile"]] = relationship(
+        order_by="CaseFile.position", cascade="all, delete-orphan", passive_deletes=True
+    )
+
+
+def lock_case(session: Session, case_id: UUID) -> bool:
+    """Hold a case until the transaction ends. An update, as SQLite has no row locks."""
+    touch = update(Case).where(Case.id == case_id).values(procedure=Case.procedure)
+    return session.scalar(touch.returning(Case.id)) is not None
+
+
+class CaseFile(Base):
+    __tablename__ = "case_files"
+
+    case_id: Mapped[UUID] = _case_key(primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    size: Mapped[int] = mapped_column(BigInteger)
+    sha256: Mapped[str]
+
+
+class Job(Record):
+    __tablename__ = "jobs"
+    __table_args__ = (Index(None, "status", "queue", "id"), Index(None, "kind", "id"))
+
+    kind: Mapped[str]
+    queue: Mapped[str]
+    procedure: Mapped[str]
+    case_id: Mapped[UUID | None] = _case_key(index=True)
+    options: Mapped[dict[str, Any]] = mapped_column(default=dict)
+
+    status: Mapped[str] = mapped_column(default="queued")
+    attempt: Mapped[int] = mapped_column(default=0)  # only ever rises: it fences every write
+    interruptions: Mapped[int] = mapped_column(default=0)
+    cancel_requested: Mapped[bool] = mapped_column(default=False)
+    lease_ends: Mapped[float | None]  # by the database's clock, as is `announced`
+    announced: Mapped[float | None]
+
+    stage: Mapped[str | None]
+    progress: Mapped[float] = mapped_column(default=0.0)
+    eta_seconds: Mapped[float | None]
+    error: Mapped[str | None]
+    stage_seconds: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    details: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    started_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
+
+
+class Rating(Record):
+    __tablename__ = "ratings"
+    __table_args__ = (UniqueConstraint("case_id", "rater"),)
+
+    case_id: Mapped[UUID] = _case_key()
+    rater: Mapped[str]
+    grs: Mapped[float | None]
+    items: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    clearness: Mapped[float | None]
+
+
+class EventLabel(Base):
+    __tablename__ = "event_labels"
+
+    case_id: Mapped[UUID] = _case_key(primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    event: Mapped[str]
+    start: Mapped[float]
+    end: Mapped[float]
+
+
+class Model(Record):
+    __tablename__ = "models"
+
+    procedure: Mapped[str] = mapped_column(index=True)
+    job_id: Mapped[UUID | None] = mapped_column(unique=True)
+    card: Mapped[dict[str, Any]]
+
+
+class ActiveModel(Base):
+    __tablename__ = "active_models"
+
+    procedure: Mapped[str] = mapped_column(primary_key=True)
+    model_id: Mapped[UUID] = mapped_column(ForeignKey("models.id"))
+
+
+class Assessment(Record):
+    __tablename__ = "assessments"
+    __table_args__ = (
+        UniqueConstraint("case_id", "model_id"),
+        Index(
+            "uq_assessments_without_model",
+            "case_id",
+            unique=True,
+            postgresql_where=text("model_id IS NULL"),
+            sqlite_where=text("model_id IS NULL"),
+        ),
+    )
+
+    case_id: Mapped[UUID] = _case_key()
+    model_id: Mapped[UUID | None] = mapped_column(ForeignKey("models.id"))
+    grs: Mapped[float | None]
+    result: Mapped[dict[str, Any]]
+    sequences: Mapped[str] = mapped_column(deferred=True)  # JSON, served without parsing
+
+
+class Measure(Base):
+    """A case's newest value of each measure, for ranking it among the site's other cases."""
+
+    __tablename__ = "measures"
+    __table_args__ = (Index(None, "cohort", "name", "value"),)
+
+    case_id: Mapped[UUID] = _case_key(primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    cohort: Mapped[str]  # the procedure and the extractors: only like is compared with like
+    value: Mapped[float]
+
+
+class Removal(Base):
+    """A storage folder that must not outlast a crash: it belongs to no case, or to none yet."""
+
+    __tablename__ = "removals"
+
+    folder: Mapped[str] = mapped_column(primary_key=True)
+    due: Mapped[float]  # by the database's clock

@@ -1,0 +1,93 @@
+"""Makes the videos that are timed: one minute of footage, encoded as a recorder would, repeated.
+
+The footage is `$SURGISCORE_DATASETS/clips` where that exists, and else simulated.
+"""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import cycle, islice
+from pathlib import Path
+
+import av
+
+from surgiscore.simulation import simulate_case
+
+FPS = 25
+LOOP_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Layout:
+    options: dict[str, str]
+    codec: str = "libx264"
+    size: tuple[int, int] = (960, 540)
+    bit_rate: int = 3_000_000
+    loop_seconds: int = LOOP_SECONDS
+
+
+LAYOUTS = {
+    "keyframe-5s": Layout({"x264-params": "keyint=125:scenecut=0:bframes=0", "preset": "faster"}),
+    "x264-defaults": Layout({}),
+    "keyframe-1s": Layout({"x264-params": "keyint=25:scenecut=0", "preset": "faster"}),
+    "hevc-1080p": Layout(
+        {"x265-params": "keyint=125:log-level=none", "preset": "ultrafast"},
+        "libx265",
+        (1920, 1080),
+        6_000_000,
+        loop_seconds=10,
+    ),
+}
+
+
+def make_video(folder: Path, layout: str, seconds: int) -> Path:
+    """Kept in `folder`, and made only once."""
+    folder.mkdir(parents=True, exist_ok=True)
+    loop, video = folder / f"{layout}-loop.mp4", folder / f"{layout}-{seconds}s.mp4"
+    for path, make in (
+        (loop, lambda out: _encode(out, LAYOUTS[layout])),
+        (video, lambda out: _repeat(loop, out, seconds)),
+    ):
+        if not path.exists():
+            make(folder / "partial.mp4")
+            (folder / "partial.mp4").rename(path)
+    return video
+
+
+def _footage(folder: Path, seconds: int) -> Iterator[av.VideoFrame]:
+    datasets = os.environ.get("SURGISCORE_DATASETS")
+    clips = sorted(Path(datasets, "clips").glob("*.mp4")) if datasets else []
+    clips = clips or [simulate_case(folder / "simulated.mp4", "simulated", 0.5, 100, 0).video]
+    for clip in cycle(clips):
+        with av.open(clip) as container:
+            yield from islice(container.decode(video=0), seconds * FPS // len(clips))
+
+
+def _encode(path: Path, layout: Layout) -> None:
+    with av.open(path, "w") as container:
+        stream = container.add_stream(layout.codec, FPS, layout.options)
+        assert isinstance(stream, av.VideoStream)
+        (stream.width, stream.height), stream.bit_rate = layout.size, layout.bit_rate
+        frames = islice(_footage(path.parent, layout.loop_seconds), layout.loop_seconds * FPS)
+        for index, frame in enumerate(frames):
+            frame = frame.reformat(*layout.size)
+            frame.pts, frame.time_base, frame.pict_type = index, Fraction(1, FPS), 0
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+
+
+def _repeat(loop: Path, path: Path, seconds: int) -> None:
+    with av.open(path, "w") as target:
+        stream, written = None, 0
+        while written < seconds * FPS:
+            with av.open(loop) as source:
+                original = source.streams.video[0]
+                stream = stream or target.add_stream_from_template(original)
+                shift = int(Fraction(written, FPS) / original.time_base)
+                packets = (packet for packet in source.demux(original) if packet.size)
+                for packet in islice(packets, seconds * FPS - written):
+                    packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
+                    packet.stream = stream
+                    target.mux(packet)
+                    written += 1

@@ -1,0 +1,13 @@
+# Gives the worker every GPU. It needs the NVIDIA Container Toolkit; `video` is for NVDEC.
+services:
+  worker:
+    environment:
+      SURGISCORE_DEVICE: cuda
+      NVIDIA_DRIVER_CAPABILITIES: compute,utility,video
+    deploy:
+      resources:
+        reservations:
+          devices:
+            - driver: nvidia
+              count: all
+              capabilities: [gpu, compute, utility, video]

@@ -1,0 +1,1 @@
+"""Extractors, networks, training and evaluation. Arrays in, arrays out."""

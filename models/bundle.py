@@ -1,0 +1,143 @@
+"""A trained model as one immutable file: a zip of JSON and safetensors, and never a pickle."""
+
+import io
+import json
+import zipfile
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import torch
+from safetensors.numpy import load, save
+from torch import nn
+
+from models.errors import ModelError
+from models.events import EventDetector
+from models.familiarity import Familiarity
+from models.features import Array
+from models.field import Clearness
+from models.inputs import DirectPaths
+from models.linear import LinearScore
+from models.nets.mstcn import MsTcn
+from models.nets.multipath import MultiPathNetwork
+from models.recipe import Recipe
+from models.scorer import Scorer
+from models.skill import SkillModel
+
+FORMAT = 1
+MANIFEST, WEIGHTS = "manifest.json", "weights.safetensors"
+
+
+@dataclass
+class Bundle:
+    backbone: str
+    extractors: dict[str, str]  # the identity of each feature that it learned from
+    detector: EventDetector | None
+    skill: SkillModel | None
+    card: dict[str, Any]
+
+    def to_bytes(self) -> bytes:
+        arrays: dict[str, Array] = {}
+        manifest = {
+            "format": FORMAT,
+            "backbone": self.backbone,
+            "extractors": self.extractors,
+            "card": self.card,
+            "detector": self.detector and _describe_detector(self.detector, arrays),
+            "skill": self.skill and _describe_skill(self.skill, arrays),
+        }
+        file = io.BytesIO()
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.writestr(MANIFEST, json.dumps(manifest, allow_nan=False))
+            # safetensors stores memory as it lies, so a transposed array would come back scrambled.
+            archive.writestr(WEIGHTS, save({k: v.copy(order="C") for k, v in arrays.items()}))
+        return file.getvalue()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Bundle":
+        """Reads two members by name, in memory: nothing is unpacked and nothing is run."""
+        try:
+            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                manifest = json.loads(archive.read(MANIFEST))
+                if manifest["format"] != FORMAT:
+                    raise ModelError("The model bundle was written by a newer Surgiscore.")
+                arrays = load(archive.read(WEIGHTS))
+            return cls(
+                manifest["backbone"],
+                manifest["extractors"],
+                manifest["detector"] and _rebuild_detector(manifest["detector"], arrays),
+                manifest["skill"] and _rebuild_skill(manifest["skill"], arrays),
+                manifest["card"],
+            )
+        except ModelError:
+            raise
+        except Exception as error:
+            raise ModelError("The model bundle is damaged, or is not a model bundle.") from error
+
+
+def _keep_weights(network: nn.Module, prefix: str, arrays: dict[str, Array]) -> None:
+    arrays |= {f"{prefix}.{name}": value.numpy() for name, value in network.state_dict().items()}
+
+
+def _restore_weights(network: nn.Module, prefix: str, arrays: dict[str, Array]) -> None:
+    weights = {name: torch.tensor(arrays[f"{prefix}.{name}"]) for name in network.state_dict()}
+    network.load_state_dict(weights, assign=True)
+    network.eval()
+
+
+def _describe_detector(detector: EventDetector, arrays: dict[str, Array]) -> dict[str, Any]:
+    arrays |= {"event_centre": detector.centre, "event_projection": detector.projection}
+    _keep_weights(detector.network, "events", arrays)
+    return {
+        "classes": detector.classes,
+        "inputs": detector.inputs,
+        "members": detector.network.members,
+        "unseen_by": detector.unseen_by,
+    }
+
+
+def _rebuild_detector(described: dict[str, Any], arrays: dict[str, Array]) -> EventDetector:
+    classes, projection = described["classes"], arrays["event_projection"]
+    with torch.device("meta"):  # sizes in the manifest allocate nothing until weights match them
+        network = MsTcn(described["members"], projection.shape[1] + 2, len(classes))
+    _restore_weights(network, "events", arrays)
+    centre = arrays["event_centre"]
+    return EventDetector(
+        classes, described["inputs"], centre, projection, network, described["unseen_by"]
+    )
+
+
+def _describe_skill(skill: SkillModel, arrays: dict[str, Array]) -> dict[str, Any]:
+    familiarity = asdict(skill.familiarity)
+    arrays |= {"shares": skill.shares, "appearances": familiarity.pop("appearances")}
+    _keep_weights(skill.scorer.network, "skill", arrays)
+    return {
+        "recipe": asdict(skill.scorer.recipe),
+        "widths": skill.scorer.network.widths,
+        "direct": [asdict(member) for member in skill.scorer.direct],
+        "margin": skill.margin,
+        "item_offsets": {name: asdict(offset) for name, offset in skill.item_offsets.items()},
+        "familiarity": familiarity,
+        "unseen_by": skill.unseen_by,
+    }
+
+
+def _rebuild_skill(described: dict[str, Any], arrays: dict[str, Array]) -> SkillModel:
+    recipe = Recipe(**described["recipe"] | {"paths": tuple(described["recipe"]["paths"])})
+    direct = [
+        DirectPaths(
+            Clearness(**member["clearness"]),
+            *(member[path] and LinearScore(**member[path]) for path in ("proxy", "motion")),
+        )
+        for member in described["direct"]
+    ]
+    with torch.device("meta"):
+        network = MultiPathNetwork(len(direct), described["widths"], recipe.weighting)
+    _restore_weights(network, "skill", arrays)
+    return SkillModel(
+        Scorer(recipe, network, direct),
+        arrays["shares"],
+        described["margin"],
+        {name: LinearScore(**offset) for name, offset in described["item_offsets"].items()},
+        Familiarity(arrays["appearances"], **described["familiarity"]),
+        described["unseen_by"],
+    )

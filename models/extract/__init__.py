@@ -1,0 +1,1 @@
+"""Turns batches of frames into per-frame features."""

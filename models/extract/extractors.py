@@ -1,0 +1,41 @@
+"""The extractors. Each gives one row of numbers per frame, and has an identity.
+
+Raise an extractor's version whenever its numbers change: features are stored under the identity,
+and a model refuses any but those it learned from.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from models.extract.backbone import Weights
+from models.extract.batch import Batch
+from models.extract.field_cues import field_cues
+from models.extract.flow import flow_grid
+from models.extract.tool_cues import cue_masks, grid_histograms
+
+
+@dataclass(frozen=True)
+class Extractor:
+    name: str
+    identity: str
+    run: Callable[[Batch], Tensor]
+
+
+def build_extractors(
+    weights: Weights, *, rate: float, in_body: bool, with_flow: bool
+) -> list[Extractor]:
+    def visual(batch: Batch) -> Tensor:
+        return batch.embedding(weights)[0].half()
+
+    def tool(batch: Batch) -> Tensor:
+        return grid_histograms(cue_masks(batch, in_body))
+
+    variants = [
+        ("visual", f"v1-{weights.identity}", visual),
+        ("tool", f"v1-cues-{'body' if in_body else 'bench'}", tool),
+        ("field", "v1", field_cues),
+        *([("flow", "v1", flow_grid)] if with_flow else []),
+    ]
+    return [Extractor(name, f"{name}-{kind}-{rate:g}fps", run) for name, kind, run in variants]

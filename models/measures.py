@@ -1,0 +1,40 @@
+"""What can be said of a case with no ratings at all."""
+
+import numpy as np
+
+from models.features import Array
+from models.field import Clearness
+from models.recording import Recording
+
+FINEST_GRID = slice(25, 50)
+TOOL_IN_VIEW = 0.01  # share of the picture
+
+UNITS = {
+    "duration": "seconds",
+    "time_out_of_body": "seconds",
+    "field_clearness": "0 to 1",
+    "tool_motion": "share of the view that changes between samples",
+    "tool_presence": "share of usable samples",
+}
+
+
+def tool_motion(recording: Recording) -> Array:
+    """Per sample; NaN where it or the sample before does not count."""
+    cells = recording.features["tool"][:, FINEST_GRID]
+    change = np.abs(np.diff(cells, axis=0, prepend=cells[:1])).mean(1)
+    return np.where(recording.follows_usable, change, np.nan)
+
+
+def measure(recording: Recording, in_body: bool) -> dict[str, float]:
+    """A measure that no sample supports is left out."""
+    values = {"duration": recording.seconds}
+    if in_body:
+        outside = float(recording.elsewhere.sum() / recording.rate)
+        values["time_out_of_body"] = min(outside, recording.seconds)
+    if in_body and recording.usable.any():
+        values["field_clearness"] = float(Clearness()(recording.rows("field")).mean())
+    if recording.follows_usable.any():
+        values["tool_motion"] = float(np.nanmean(tool_motion(recording)))
+        in_view = recording.rows("tool")[:, FINEST_GRID].mean(1) > TOOL_IN_VIEW
+        values["tool_presence"] = float(in_view.mean())
+    return values

@@ -1,0 +1,1 @@
+"""Networks. Each holds a stack of independent members, trained in one pass."""

@@ -1,0 +1,53 @@
+"""What a model is to learn, from what, and how."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from models.features import Array
+from models.nets.multipath import Weighting
+from models.recording import Recording
+
+PATHS = ("visual", "tool", "proxy", "event", "motion")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    paths: tuple[str, ...] = PATHS
+    proxy: Literal["clearness", "completion_time"] = "clearness"
+    kinematics: bool = False  # feeds the tool and motion paths, and the event detector
+    seed: int = 0
+
+    folds: int = 5  # by surgeon; with 1, a single network learns from every case
+    learn_shares: bool = True
+    epochs: int = 60
+    window: int | None = 128  # steps that a case gives to a batch
+    batch: int = 4
+    learning_rate: float = 3e-3
+    weight_decay: float = 1e-5
+    visual_dropout: float = 0.9
+    contrast: float = 1e-4
+    weighting: Weighting = "all_paths"
+
+    def as_in_the_paper(self) -> "Recipe":
+        return replace(
+            self,
+            paths=tuple(path for path in self.paths if path != "motion"),
+            folds=1,
+            learn_shares=False,
+            epochs=700,
+            window=None,
+            learning_rate=1e-3,
+        )
+
+
+@dataclass(frozen=True)
+class Example:
+    """A case to learn from. Ratings are scaled to 0..1."""
+
+    id: str
+    recording: Recording
+    surgeon: str | None = None
+    rating: float | None = None
+    items: dict[str, float] = field(default_factory=dict)
+    clearness: float | None = None
+    events: Array | None = None  # samples x classes, 0 or 1

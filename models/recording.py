@@ -1,0 +1,65 @@
+"""A case as the models see it: features on a regular clock, and the samples that count."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from models.features import Array, Track
+from models.field import shows_operation
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    features: Mapping[str, Array]
+    decoded: Array
+    usable: Array
+    rate: float
+    seconds: float
+
+    @classmethod
+    def from_tracks(cls, tracks: Mapping[str, Track], rate: float, in_body: bool) -> "Recording":
+        field = tracks["field"]
+        decoded = np.logical_and.reduce([track.decoded for track in tracks.values()])
+        usable = shows_operation(field.values, decoded, rate, in_body)
+        features = {name: track.values for name, track in tracks.items()}
+        return cls(features, decoded, usable, rate, field.seconds)
+
+    @cached_property
+    def times(self) -> Array:
+        return np.arange(len(self.usable)) / self.rate
+
+    @property
+    def elsewhere(self) -> Array:
+        """Samples outside the body, or unlit."""
+        return self.decoded & ~self.usable
+
+    @property
+    def working_seconds(self) -> float:
+        """Time that could not be decoded still passed, so it counts."""
+        return max(1, int((~self.elsewhere).sum())) / self.rate
+
+    @property
+    def follows_usable(self) -> Array:
+        """Samples at which movement can be measured: this one and the one before both count."""
+        return self.usable & np.append(False, self.usable[:-1])
+
+    def rows(self, name: str) -> Array:
+        """A feature at the usable samples only."""
+        values = self.features[name].astype(np.float32)
+        if name == "flow":
+            values[~self.follows_usable] = 0  # a jump from an unusable frame is not movement
+        return values[self.usable]
+
+    def on_clock(self, values: Array, elsewhere: float = np.nan) -> Array:
+        """The inverse of `rows`: values of the usable samples, spread over all samples."""
+        spread = np.full((len(self.usable), *values.shape[1:]), elsewhere, values.dtype)
+        spread[self.usable] = values
+        return spread
+
+
+def runs(flags: Array) -> list[tuple[int, int]]:
+    """The start and stop of each stretch of true values."""
+    edges = np.flatnonzero(np.diff(flags.astype(np.int8), prepend=0, append=0)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))

@@ -1,0 +1,121 @@
+"""Trains a skill model, cross-validated by surgeon. The folds' models together are the model."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy.optimize import nnls
+from scipy.stats import spearmanr
+
+from models.familiarity import Familiarity
+from models.features import Array
+from models.figures import conformal_margin, mean_absolute_error
+from models.folds import assign_folds
+from models.linear import LinearScore
+from models.recipe import Example, Recipe
+from models.scorer import train_scorer
+from models.skill import SkillModel
+
+SHARE_PENALTY = 0.1  # pull towards equal shares, against the squared errors summed over cases
+LEAST_SHARE = 0.02
+ITEM_PENALTY = 20.0
+LEAST_ITEM_RATINGS = 8
+SIGNIFICANCE = 0.05
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Each training case's predictions by models that never saw its surgeon, from 0 to 1."""
+
+    ratings: Array
+    model: Array
+    paths: dict[str, Array]
+    baselines: dict[str, Array]
+
+    @property
+    def beats_baselines(self) -> bool:
+        """A smaller error than each baseline, and a correlation that is unlikely to be chance."""
+        error = mean_absolute_error(self.model, self.ratings)
+        return bool(
+            all(error < mean_absolute_error(each, self.ratings) for each in self.baselines.values())
+            and spearmanr(self.model, self.ratings, alternative="greater").pvalue < SIGNIFICANCE
+        )
+
+
+def train_skill(
+    examples: Sequence[Example],
+    events: Sequence[Array | None],
+    recipe: Recipe,
+    device: torch.device | str = "cpu",
+    on_progress: Callable[[float], None] = lambda share: None,
+) -> tuple[SkillModel, HeldOut | None]:
+    """`events` must come from detectors that did not see the labels of the case in question."""
+    ratings = np.array([example.rating for example in examples], float)
+    surgeons = [example.surgeon or "" for example in examples]
+    count = min(recipe.folds, len(set(surgeons)))
+    folds = np.array(assign_folds(surgeons, count))
+    members = [np.flatnonzero((folds != fold) | (count == 1)).tolist() for fold in range(count)]
+    scorer = train_scorer(examples, events, members, recipe, device, on_progress)
+    shares = np.full((len(recipe.paths), count), 1 / len(recipe.paths))
+    familiarity = Familiarity.fit(examples)
+    if count == 1:  # nothing was held out, so the interval can claim no more than the mean rating's
+        margin = conformal_margin(ratings - ratings.mean())
+        return SkillModel(scorer, shares, margin, {}, familiarity, {}), None
+
+    totals = np.array(
+        [
+            np.multiply(*scorer.sequences(example.recording, chances))[:, fold].sum(1)
+            for example, chances, fold in zip(examples, events, folds, strict=True)
+        ]
+    )
+    if recipe.learn_shares:
+        shares = np.column_stack([_fit_shares(totals[seen], ratings[seen]) for seen in members])
+    held_out = HeldOut(
+        ratings,
+        (totals * shares.T[folds]).sum(1),
+        dict(zip(recipe.paths, totals.T, strict=True)),
+        _baselines(examples, ratings, folds),
+    )
+    model = SkillModel(
+        scorer,
+        shares,
+        conformal_margin(held_out.model - ratings),
+        _fit_item_offsets(examples, totals),
+        familiarity,
+        {example.id: int(fold) for example, fold in zip(examples, folds, strict=True)},
+    )
+    return model, held_out
+
+
+def _fit_shares(totals: Array, ratings: Array) -> Array:
+    """Non-negative shares that sum to 1, favouring the paths that carry over to unseen surgeons."""
+    paths = totals.shape[1]
+    pull, sum_to_one = np.sqrt(SHARE_PENALTY), 100
+    system = np.vstack([totals, pull * np.eye(paths), np.full((1, paths), sum_to_one)])
+    wanted = np.concatenate([ratings, np.full(paths, pull / paths), [sum_to_one]])
+    shares = nnls(system, wanted)[0].clip(LEAST_SHARE)
+    return shares / shares.sum()
+
+
+def _baselines(examples: Sequence[Example], ratings: Array, folds: Array) -> dict[str, Array]:
+    durations = np.log([[example.recording.working_seconds] for example in examples])
+    by_duration, by_mean = np.empty_like(ratings), np.empty_like(ratings)
+    for fold in np.unique(folds):
+        seen, unseen = folds != fold, folds == fold
+        by_mean[unseen] = ratings[seen].mean()
+        by_duration[unseen] = LinearScore.fit(durations[seen], ratings[seen], 1)(durations[unseen])
+    return {"duration_only": by_duration.clip(0, 1), "mean_rating": by_mean}
+
+
+def _fit_item_offsets(examples: Sequence[Example], totals: Array) -> dict[str, LinearScore]:
+    rated = [index for index, example in enumerate(examples) if example.items]
+    if len(rated) < LEAST_ITEM_RATINGS:
+        return {}
+    names = list(examples[rated[0]].items)
+    items = np.array([[examples[index].items[name] for name in names] for index in rated])
+    offsets = items - items.mean(1, keepdims=True)
+    return {
+        name: LinearScore.fit(totals[rated], column, ITEM_PENALTY)
+        for name, column in zip(names, offsets.T, strict=True)
+    }

@@ -1,0 +1,138 @@
+"""The `surgiscore` command. Each command imports what it needs, so `--help` stays quick."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.roles import Role
+
+if TYPE_CHECKING:
+    from app.settings import Settings
+
+cli = typer.Typer(
+    help="Scores surgical skill from video. Settings are SURGISCORE_* variables.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+keys = typer.Typer(help="Manage API keys.", no_args_is_help=True)
+cli.add_typer(keys, name="keys")
+
+Videos = Annotated[list[Path], typer.Argument(help="One case's files, in order.")]
+Port = Annotated[int, typer.Option(min=1, max=65535)]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
+Out = Annotated[Path, typer.Option(file_okay=False, help="The folder to write to.")]
+ProcedureName = Annotated[str, typer.Option("--procedure")]
+
+
+def _settings() -> "Settings":
+    from pydantic import ValidationError
+
+    from app.errors import Refusal
+    from app.settings import Settings
+
+    try:
+        return Settings()
+    except ValidationError as invalid:
+        first = invalid.errors()[0]
+        raise Refusal(f"SURGISCORE_{str(first['loc'][0]).upper()}: {first['msg']}.") from None
+
+
+@cli.command()
+def serve(port: Port = 8000) -> None:
+    """Run the API and its workers, on loopback."""
+    from surgiscore.server import serve_embedded
+
+    serve_embedded(_settings(), port)
+
+
+@cli.command()
+def demo(port: Port = 8000) -> None:
+    """Serve, with a generated cohort uploaded, rated, trained on and scored."""
+    from surgiscore.demo import run_demo
+    from surgiscore.server import serve_embedded
+
+    serve_embedded(_settings(), port, run_demo)
+
+
+@cli.command()
+def api(host: str = "127.0.0.1", port: Port = 8000) -> None:
+    """Run the API alone."""
+    from surgiscore.server import serve_api
+
+    serve_api(_settings(), host, port)
+
+
+@cli.command()
+def worker(
+    queue: Annotated[
+        list[str] | None, typer.Option(help="quick, analysis or training. Repeat it; default all.")
+    ] = None,
+) -> None:
+    """Run workers alone: one for each queue, and for analysis one for each GPU."""
+    from surgiscore.server import serve_workers
+
+    serve_workers(_settings(), queue)
+
+
+@cli.command()
+def migrate() -> None:
+    """Create the database's tables, or bring them up to date."""
+    from app import database
+
+    database.migrate(database.connect(_settings()))
+
+
+@keys.command("create")
+def create_key(
+    role: Annotated[Role, typer.Option()],
+    name: Annotated[str | None, typer.Option(help="Who holds it. A rater rates as this.")] = None,
+) -> None:
+    """Print a new key. It cannot be shown again."""
+    from app.keys import create_key
+    from surgiscore.server import open_service
+
+    with open_service(_settings()).transaction() as session:
+        secret = create_key(session, role, name)
+    print(secret)
+
+
+@cli.command()
+def analyze(
+    videos: Videos, procedure: ProcedureName = "laparoscopy", as_json: AsJson = False
+) -> None:
+    """Assess one case with no server, using the site's active model if there is one."""
+    from surgiscore.offline import analyze_case
+    from surgiscore.terminal import print_assessment
+
+    findings, _ = analyze_case(_settings(), videos, procedure)
+    if as_json:
+        print(findings.model_dump_json(indent=2))
+    else:
+        print_assessment(findings.model_dump(mode="json"))
+
+
+@cli.command()
+def frames(
+    videos: Videos,
+    out: Out,
+    rate: Annotated[float, typer.Option(min=0.01, max=60, help="Samples a second.")] = 0.5,
+) -> None:
+    """Write the sampled frames as <milliseconds>.png."""
+    from surgiscore.frames import write_frames
+
+    write_frames(videos, out, rate)
+
+
+def main() -> None:
+    try:
+        cli()
+    except Exception as error:
+        from surgiscore.refusals import plain_message
+
+        if (message := plain_message(error)) is None:
+            raise
+        sys.exit(message)

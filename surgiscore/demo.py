@@ -1,0 +1,61 @@
+"""Takes a generated cohort through upload, rating, training and scoring, over HTTP."""
+
+import tempfile
+from pathlib import Path
+
+from app.keys import create_key
+from app.roles import Role
+from app.service import Service
+from surgiscore.client import Client, Json
+from surgiscore.simulation import simulate_case, simulate_cohort
+from surgiscore.terminal import print_assessment, progress_bar
+
+PROCEDURE = "demo"
+SURGEONS, CASES_EACH, SECONDS = 4, 4, 40
+NEWCOMER = "simulated-newcomer"
+
+
+def run_demo(service: Service, url: str) -> None:
+    with service.transaction() as session:
+        key = create_key(session, Role.admin)
+    with Client(url, key) as client, tempfile.TemporaryDirectory() as scratch:
+        if not any(model["active"] for model in client.each("/v1/models", procedure=PROCEDURE)):
+            _train_on_a_cohort(client, Path(scratch))
+        _say("Scoring an operation by a simulated surgeon that the model has never seen")
+        newcomer = simulate_case(Path(scratch, "new.mp4"), NEWCOMER, 0.4, SECONDS, seed=1000)
+        case = client.upload(newcomer.video, procedure=PROCEDURE, surgeon=NEWCOMER)
+        client.wait(case["job_id"])
+        _say(f"\nIts simulated rating is {newcomer.grs:g}. The model says:")
+        print_assessment(client.assessment(case["id"]))
+    _say(
+        f"\nThe service keeps running until Ctrl-C. Its API is described at {url}/docs. Try:\n"
+        f"  curl -H 'Authorization: Bearer {key}' {url}/v1/cases/{case['id']}/assessment"
+    )
+
+
+def _train_on_a_cohort(client: Client, folder: Path) -> None:
+    _say(f"Generating, uploading and rating {SURGEONS * CASES_EACH} simulated operations")
+    jobs = []
+    for simulated in simulate_cohort(folder, SURGEONS, CASES_EACH, SECONDS):
+        case = client.upload(simulated.video, procedure=PROCEDURE, surgeon=simulated.surgeon)
+        client.rate(case["id"], rater="simulator", grs=simulated.grs, clearness=simulated.clearness)
+        client.label_events(case["id"], simulated.events)
+        jobs.append(case["job_id"])
+    _say("Analysing them (the first run downloads the backbone's weights)")
+    with progress_bar("Analysing") as advance:
+        for done, job_id in enumerate(jobs, 1):
+            client.wait(job_id)
+            advance(done / len(jobs))
+    _say("Training, cross-validated by surgeon")
+    with progress_bar("Training") as advance:
+        model: Json = client.train(PROCEDURE, lambda job: advance(job["progress"]))
+    figures = model["cross_validation"]
+    _say(
+        f"On unseen simulated surgeons: Spearman {figures['spearman']['value']:.2f}, "
+        f"mean error {figures['mean_absolute_error']['value']:.1f} points"
+    )
+    client.activate(model["id"])
+
+
+def _say(text: str) -> None:
+    print(text, flush=True)

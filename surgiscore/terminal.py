@@ -1,0 +1,63 @@
+"""Shows progress and results to a person. Progress goes to standard error."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rich.console import Console
+from rich.progress import Progress
+
+LINE_EVERY = 10.0  # seconds, where there is no terminal to draw a bar on
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
+    """Yields a function that takes the share done."""
+    if sys.stderr.isatty():
+        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task(title, total=1)
+            yield lambda share: bar.update(task, completed=share)
+        return
+    shown = time.monotonic()
+
+    def print_line(share: float) -> None:
+        nonlocal shown
+        if time.monotonic() - shown > LINE_EVERY:
+            shown = time.monotonic()
+            print(f"{title}: {min(share, 1):.0%}", file=sys.stderr, flush=True)
+
+    yield print_line
+
+
+def clock(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+
+
+def print_assessment(assessment: dict[str, Any]) -> None:
+    if grs := assessment["grs"]:
+        lines = [f"GRS {grs['value']:.1f}  (90% interval {grs['low']:.1f} to {grs['high']:.1f})"]
+    else:
+        lines = [f"No GRS. {assessment['unscored_reason']}"]
+    lines += assessment["warnings"]
+    for name, path in assessment["paths"].items():
+        lines.append(
+            f"  {name + ' path':18} {path['score']:.1f}, with a share of {path['share']:.0%}"
+        )
+    for kind, moments in assessment["moments"].items():
+        for moment in moments[:1]:
+            during = f", during {moment['event']}" if moment["event"] else ""
+            lines.append(
+                f"  {kind + ' moment':18} {clock(moment['time'])}, {moment['path']} path{during}"
+            )
+    for name, measure in assessment["measures"].items():
+        value, unit = measure["value"], measure["unit"]
+        shown = clock(value) if unit == "seconds" else f"{value:.3f} ({unit})"
+        lines.append(f"  {name.replace('_', ' '):18} {shown}")
+    coverage = assessment["coverage"]
+    lines.append(f"  {'usable samples':18} {coverage['usable_samples']} of {coverage['samples']}")
+    for gap in coverage["missing"]:
+        lines.append(f"  {'not decodable':18} {clock(gap['start'])} to {clock(gap['end'])}")
+    print(*lines, sep="\n", flush=True)

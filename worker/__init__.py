@@ -1,0 +1,1 @@
+"""Background work: video sampling, the analysis pipeline and the jobs that run it."""

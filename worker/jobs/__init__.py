@@ -1,0 +1,1 @@
+"""What each kind of job does, given a lease on it."""

@@ -1,0 +1,122 @@
+"""Trains a model from a site's ratings and event labels."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from statistics import fmean
+from uuid import UUID
+
+from sqlalchemy import select
+
+from app.errors import Refusal
+from app.procedures import find_procedure
+from app.schemas.labels import CLEARNESS_RANGE
+from app.schemas.models import TrainingOptions
+from app.schemas.procedures import Scale
+from app.service import Service
+from app.storage import bundle_key
+from app.tables import Case, EventLabel, Job, Model, Rating, new_id
+from app.training import IS_LABELLED, IS_RATED, missing_labels, missing_ratings
+from models.bundle import Bundle
+from models.events import Span, event_targets
+from models.extract.runtime import choose_runtime
+from models.familiarity import too_little_usable
+from models.recipe import Example
+from worker.learning import Learned, learn_events, learn_skill, recipe_for
+from worker.leases import Lease
+from worker.model_card import write_card
+from worker.pipeline import Pipeline
+from worker.stages import Stages, part_of
+from worker.stored_features import ensure_tracks
+from worker.video.source import VideoError
+
+MOST_CASES = 500  # the newest; all their features are held in memory
+
+
+def run(job: Job, lease: Lease, stages: Stages) -> None:
+    service, options = lease.service, TrainingOptions.model_validate(job.options)
+    wanted = IS_LABELLED if options.learn == "events" else IS_RATED | IS_LABELLED
+    ratings: defaultdict[UUID, list[Rating]] = defaultdict(list)
+    spans: defaultdict[UUID, list[Span]] = defaultdict(list)
+    with lease.transaction() as session:
+        procedure = find_procedure(session, job.procedure)
+        query = (
+            select(Case).where(Case.procedure == procedure.name, wanted).order_by(Case.id.desc())
+        )
+        cases = session.scalars(query.limit(MOST_CASES)).all()[::-1]
+        ids = [case.id for case in cases]
+        for rating in session.scalars(select(Rating).where(Rating.case_id.in_(ids))):
+            ratings[rating.case_id].append(rating)
+        for label in session.scalars(select(EventLabel).where(EventLabel.case_id.in_(ids))):
+            spans[label.case_id].append((label.event, label.start, label.end))
+
+    pipeline, learned = Pipeline(service.settings, procedure), Learned()
+    if len(cases) == MOST_CASES:
+        learned.notes.append(f"Only the newest {MOST_CASES} rated or labelled cases were used.")
+    with stages.stage("loading features", 0, 0.2) as advance:
+        for index, case in enumerate(cases):
+            try:
+                example = _load(service, pipeline, case, part_of(advance, index, len(cases)))
+            except VideoError as error:
+                learned.notes.append(f"Case {case.id} was left out. {error}")
+                continue
+            example = _with_ratings(example, ratings[case.id], procedure.scale)
+            targets = event_targets(spans[case.id], procedure.events, example.recording.times)
+            if targets.any():
+                learned.labelled.append(replace(example, events=targets))
+            if example.rating is not None and example.surgeon:
+                learned.rated.append(example)
+            elif example.rating is not None:
+                learned.notes.append(
+                    f"The rating of case {case.id} was not used: it names no surgeon."
+                )
+
+    _learn(learned, pipeline, options, stages)
+    totals = [[r.grs for r in each if r.grs is not None] for each in ratings.values()]
+    card = write_card(learned, pipeline, totals).model_dump(mode="json")
+    bundle = Bundle(pipeline.backbone, pipeline.identities, learned.detector, learned.skill, card)
+    model = Model(id=new_id(), procedure=procedure.name, job_id=job.id, card=card)
+    service.storage.write(bundle_key(model.id), bundle.to_bytes())
+    with lease.finishing(stage_seconds=stages.seconds) as session:
+        session.add(model)
+
+
+def _learn(learned: Learned, pipeline: Pipeline, options: TrainingOptions, stages: Stages) -> None:
+    too_few_labels = missing_labels(len(learned.labelled))
+    events_only = options.learn == "events"
+    lack = too_few_labels if events_only else missing_ratings([e.surgeon for e in learned.rated])
+    if lack:
+        raise Refusal(" ".join([lack, *learned.notes[:10]]))
+    recipe = recipe_for(pipeline.procedure, options.paths, options.seed)
+    device = str(choose_runtime(pipeline.settings.device).device)
+    if not too_few_labels:
+        learn_events(learned, pipeline.procedure, recipe, device, stages)
+    if not events_only:
+        learn_skill(learned, recipe, device, stages)
+
+
+def _load(
+    service: Service, pipeline: Pipeline, case: Case, on_progress: Callable[[float], None]
+) -> Example:
+    recording = pipeline.recording(ensure_tracks(service, pipeline, case.id, on_progress).tracks)
+    on_progress(1)
+    if reason := too_little_usable(recording):
+        raise VideoError(reason)
+    return Example(str(case.id), recording, case.surgeon)
+
+
+def _with_ratings(example: Example, ratings: Sequence[Rating], scale: Scale) -> Example:
+    """Several raters count as their mean."""
+    totals = [rating.grs for rating in ratings if rating.grs is not None]
+    itemised = [rating.items for rating in ratings if rating.items]
+    clearness = [rating.clearness for rating in ratings if rating.clearness is not None]
+    murkiest, clearest = CLEARNESS_RANGE
+    return replace(
+        example,
+        rating=scale.unit(fmean(totals)) if totals else None,
+        items={
+            name: scale.unit(fmean(items[name] for items in itemised) * len(scale.items))
+            for name in (scale.items if itemised else [])
+        },
+        clearness=(fmean(clearness) - murkiest) / (clearest - murkiest) if clearness else None,
+    )

@@ -1,0 +1,109 @@
+"""Describes a trained model: what it learned from, and how it did on what it had not seen."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+import numpy as np
+
+from app.schemas.models import (
+    Accuracy,
+    CrossValidation,
+    EventFigures,
+    HeldOutPrediction,
+    ModelCard,
+    RaterAgreement,
+    SurgeonError,
+)
+from app.schemas.procedures import Scale
+from models.features import Array
+from models.figures import (
+    event_accuracy,
+    mean_absolute_error,
+    mean_average_precision,
+    rater_agreement,
+    spearman,
+    with_confidence,
+)
+from worker.learning import Learned
+from worker.pipeline import Pipeline
+
+LEAST_DOUBLE_RATED = 3
+
+
+def write_card(
+    learned: Learned, pipeline: Pipeline, ratings: Sequence[Sequence[float]]
+) -> ModelCard:
+    """`ratings` holds each rated case's GRS by each of its raters."""
+    several = [case for case in ratings if len(case) > 1]
+    agreement = None
+    if len(several) >= LEAST_DOUBLE_RATED:
+        correlation, difference = rater_agreement(several)
+        agreement = RaterAgreement(
+            cases=len(several),
+            intraclass_correlation=correlation,
+            mean_absolute_difference=difference,
+        )
+    return ModelCard(
+        procedure=pipeline.procedure.name,
+        backbone=pipeline.backbone,
+        extractors=pipeline.identities,
+        paths=list(learned.skill.scorer.recipe.paths) if learned.skill else [],
+        synthetic=pipeline.procedure.synthetic,
+        beats_baselines=bool(learned.held_out and learned.held_out.beats_baselines),
+        cross_validation=_cross_validation(learned, pipeline.procedure.scale),
+        rater_agreement=agreement,
+        events=_event_figures(learned),
+        notes=learned.notes,
+    )
+
+
+def _cross_validation(learned: Learned, scale: Scale) -> CrossValidation | None:
+    if not (learned.skill and learned.held_out):
+        return None
+    held_out, skill = learned.held_out, learned.skill
+    surgeons = [example.surgeon or "" for example in learned.rated]
+    folds = np.array([skill.unseen_by[example.id] for example in learned.rated])
+    ratings, predictions = scale.points(held_out.ratings), scale.points(held_out.model)
+
+    def accuracy(unit_predictions: Array) -> Accuracy:
+        compared = scale.points(unit_predictions), ratings, surgeons
+        return Accuracy(
+            spearman=with_confidence(spearman, *compared),
+            mean_absolute_error=with_confidence(mean_absolute_error, *compared),
+        )
+
+    errors = {
+        name: (predictions - ratings)[np.equal(surgeons, name)] for name in sorted(set(surgeons))
+    }
+    per_fold = [spearman(predictions[folds == fold], ratings[folds == fold]) for fold in set(folds)]
+    return CrossValidation(
+        **dict(accuracy(held_out.model)),
+        folds=len(per_fold),
+        mean_fold_spearman=np.mean(per_fold),
+        interval_half_width=skill.margin * scale.span,
+        baselines={name: accuracy(values) for name, values in held_out.baselines.items()},
+        paths={name: accuracy(values) for name, values in held_out.paths.items()},
+        surgeons=[
+            SurgeonError(
+                surgeon=name, cases=len(e), mean_absolute_error=abs(e).mean(), bias=e.mean()
+            )
+            for name, e in errors.items()
+        ],
+        predictions=[
+            HeldOutPrediction(case_id=UUID(example.id), rating=rating, prediction=prediction)
+            for example, rating, prediction in zip(learned.rated, ratings, predictions, strict=True)
+        ],
+    )
+
+
+def _event_figures(learned: Learned) -> EventFigures | None:
+    if not learned.detector:
+        return None
+    cases = learned.labelled
+    chances = np.vstack([learned.detector.probabilities(e.recording, e.id) for e in cases])
+    targets = np.vstack([e.events for e in cases if e.events is not None])
+    return EventFigures(
+        cases=[UUID(example.id) for example in cases],
+        mean_average_precision=mean_average_precision(chances, targets),
+        accuracy=event_accuracy(chances, targets),
+    )

@@ -1,0 +1,88 @@
+"""The process in which jobs run. It keeps models loaded, and its worker can kill it."""
+
+import errno
+import logging
+import signal
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import import_module
+from multiprocessing.connection import Connection
+
+from sqlalchemy.exc import InterfaceError, OperationalError
+
+from app.errors import Refusal
+from app.service import Service
+from app.settings import Settings
+from app.tables import Job
+from models.errors import ModelError
+from worker.leases import Lease, LeaseLost
+from worker.stages import Stages
+from worker.video.source import VideoError
+
+log = logging.getLogger(__name__)
+
+ALIVE, DONE = "alive", "done"
+DATABASE_DOWN = (OperationalError, InterfaceError)
+
+# Imported when first needed, so a worker that only inspects files never loads PyTorch.
+HANDLERS = {
+    ("analysis", "quick"): "worker.jobs.inspection",
+    ("analysis", "analysis"): "worker.jobs.analysis",
+    ("rescoring", "quick"): "worker.jobs.rescoring",
+    ("training", "training"): "worker.jobs.training",
+}
+
+
+def serve_jobs(settings: Settings, queue: str, pipe: Connection) -> None:
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_IGN)  # the worker decides when this process ends
+    service = Service(settings)
+    if queue == "analysis":
+        _warm_up(settings)
+    with suppress(EOFError):
+        while True:
+            run_attempt(Lease(service, *pipe.recv()), lambda: pipe.send(ALIVE))
+            pipe.send(DONE)
+
+
+def _warm_up(settings: Settings) -> None:
+    from worker.pipeline import warm_up
+
+    try:
+        warm_up(settings)
+    except ModelError as error:
+        log.warning("%s", error)
+
+
+def run_attempt(lease: Lease, still_working: Callable[[], None] = lambda: None) -> None:
+    """If this ends with no outcome recorded, the worker has the job tried again."""
+
+    def report(stage: str, progress: float, eta_seconds: float | None) -> None:
+        still_working()
+        with suppress(*DATABASE_DOWN):  # progress is not worth losing the work for
+            lease.update(stage=stage, progress=progress, eta_seconds=eta_seconds)
+
+    try:
+        try:
+            with lease.transaction() as session:
+                job = session.get_one(Job, lease.job_id)
+            handler = import_module(HANDLERS[job.kind, job.queue])
+            handler.run(job, lease, Stages(report, job.stage_seconds))
+        except (LeaseLost, *DATABASE_DOWN):
+            raise
+        except Exception as error:
+            lease.fail(_explain(error, lease))
+    except LeaseLost:
+        log.info("Job %s was cancelled or taken over.", lease.job_id)
+    except DATABASE_DOWN as error:
+        log.warning("Job %s lost the database: %s", lease.job_id, error)
+
+
+def _explain(error: Exception, lease: Lease) -> str:
+    if isinstance(error, VideoError | ModelError | Refusal):
+        log.info("Job %s failed: %s", lease.job_id, error)
+        return str(error)
+    log.error("Job %s failed.", lease.job_id, exc_info=error)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "The worker's disk is full. Free some space, then retry the job."
+    return f"An internal error occurred ({type(error).__name__}). The worker's log has the details."

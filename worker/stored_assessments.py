@@ -1,0 +1,39 @@
+"""Writes a case's assessment and measures."""
+
+import hashlib
+from uuid import UUID
+
+from sqlalchemy import delete
+from sqlalchemy.orm import Session
+
+from app.schemas.assessments import Findings, Sequences
+from app.tables import Assessment, Measure, lock_case
+from worker.pipeline import Pipeline
+
+
+def save_assessment(
+    session: Session, pipeline: Pipeline, case_id: UUID, findings: Findings, sequences: Sequences
+) -> None:
+    """Replaces the case's assessment by the same model, if it has one, and no other."""
+    if not lock_case(session, case_id):
+        return  # deleted meanwhile
+    model_id = pipeline.model and pipeline.model.id
+    session.execute(
+        delete(Assessment).where(Assessment.case_id == case_id, Assessment.model_id == model_id)
+    )
+    session.add(
+        Assessment(
+            case_id=case_id,
+            model_id=model_id,
+            grs=findings.grs and findings.grs.value,
+            result=findings.model_dump(mode="json"),
+            sequences=sequences.model_dump_json(),
+        )
+    )
+    made_by = pipeline.identities["tool"] + pipeline.identities["field"]
+    cohort = f"{pipeline.procedure.name}-{hashlib.sha256(made_by.encode()).hexdigest()[:8]}"
+    session.execute(delete(Measure).where(Measure.case_id == case_id))
+    session.add_all(
+        Measure(case_id=case_id, name=name, cohort=cohort, value=measure.value)
+        for name, measure in findings.measures.items()
+    )

@@ -1,0 +1,26 @@
+"""Loads a procedure's active model, and keeps it loaded between jobs."""
+
+from functools import lru_cache
+from uuid import UUID
+
+from app.procedures import find_procedure
+from app.service import Service
+from app.storage import bundle_key
+from app.tables import ActiveModel
+from models.bundle import Bundle
+from models.errors import ModelError
+from worker.pipeline import LoadedModel, Pipeline
+
+
+@lru_cache(maxsize=8)
+def load_model(service: Service, model_id: UUID) -> LoadedModel:
+    if not (data := service.storage.read(bundle_key(model_id))):
+        raise ModelError(f"The bundle of model {model_id} is missing from storage.")
+    return LoadedModel(model_id, Bundle.from_bytes(data))
+
+
+def active_pipeline(service: Service, procedure_name: str) -> Pipeline:
+    with service.transaction() as session:
+        procedure = find_procedure(session, procedure_name)
+        active = session.get(ActiveModel, procedure.name)
+    return Pipeline(service.settings, procedure, active and load_model(service, active.model_id))

@@ -1,0 +1,126 @@
+"""A Celery worker for one queue. It holds the lease while a separate process does the work.
+
+A decoder can crash, or hang while holding the GIL, and only another process can survive that.
+"""
+
+import logging
+import os
+import threading
+import time
+import warnings
+from contextlib import suppress
+from uuid import UUID, uuid4
+
+from celery.exceptions import SecurityWarning
+from celery.signals import setup_logging, worker_shutting_down
+
+from app.broker import RUN_JOB
+from app.queue import announce
+from app.service import Service
+from app.settings import Settings
+from worker.child import CONTEXT, spawn
+from worker.leases import Lease, LeaseLost
+from worker.runner import DATABASE_DOWN, DONE, serve_jobs
+
+log = logging.getLogger(__name__)
+
+GRACE_SECONDS = 2.0  # for a cancelled job to stop by itself, which keeps its models loaded
+
+
+class Supervisor:
+    def __init__(self, service: Service, queue: str) -> None:
+        self._service = service
+        self._queue = queue
+        self._beat = min(1.0, service.settings.lease_seconds / 4)
+        self.stopping = threading.Event()
+        self._start_runner()
+
+    def _start_runner(self) -> None:
+        self._pipe, theirs = CONTEXT.Pipe()
+        self.runner = spawn(serve_jobs, self._service.settings, self._queue, theirs)
+        theirs.close()
+
+    def stop_runner(self) -> None:
+        self.runner.kill()
+        self.runner.join()
+        self._pipe.close()
+
+    def run_job(self, job_id: UUID) -> None:
+        if self.stopping.is_set() or not (lease := Lease.claim(self._service, job_id, self._queue)):
+            return
+        if not self.runner.is_alive():
+            self.stop_runner()
+            self._start_runner()
+        fault = self._watch(lease)
+        if fault:
+            log.warning("Job %s: %s", job_id, fault)
+            self.stop_runner()
+            if self.stopping.is_set():
+                with suppress(LeaseLost):
+                    lease.requeue()
+        lease.abandon(fault or "The database could not be reached.")
+        announce(self._service)
+
+    def _watch(self, lease: Lease) -> str | None:
+        """Renews the lease until the runner is done. Says why, if it must be killed instead."""
+        patience = self._service.settings.stall_seconds
+        heard = renewed = time.monotonic()
+        lost: float | None = None
+        try:
+            self._pipe.send((lease.job_id, lease.attempt))
+            while not self.stopping.is_set():
+                if self._pipe.poll(self._beat):
+                    if self._pipe.recv() == DONE:
+                        return None
+                    heard = time.monotonic()
+                clock = time.monotonic()
+                if clock - heard > patience:
+                    return f"The job made no progress for {patience:g} s."
+                if lost and clock - lost > GRACE_SECONDS:
+                    return "The job was cancelled or taken over."
+                if not lost and clock - renewed >= self._beat:
+                    renewed, lost = clock, None if _renew(lease) else clock
+        except (EOFError, OSError):
+            self.runner.join(GRACE_SECONDS)
+            return f"The job's process crashed or ran out of memory (exit {self.runner.exitcode})."
+        return "The worker is stopping."
+
+
+def _renew(lease: Lease) -> bool:
+    try:
+        with suppress(*DATABASE_DOWN):
+            lease.update()
+    except LeaseLost:
+        return False
+    return True
+
+
+def run_worker(settings: Settings, queue: str, gpu: str | None = None) -> None:
+    if gpu:
+        os.environ["CUDA_VISIBLE_DEVICES"] = gpu
+    service = Service(settings)
+    supervisor = Supervisor(service, queue)
+
+    @service.celery.task(name=RUN_JOB, shared=False)
+    def run_job(job_id: str) -> None:
+        try:
+            supervisor.run_job(UUID(job_id))
+        except DATABASE_DOWN as error:  # the sweeper sends the job again
+            log.warning("Job %s waits for the database: %s", job_id, error)
+
+    worker_shutting_down.connect(lambda **_: supervisor.stopping.set(), weak=False)
+    setup_logging.connect(lambda **_: None, weak=False)  # tells Celery to leave logging alone
+    warnings.simplefilter("ignore", SecurityWarning)  # about pickle as root; only JSON is accepted
+    try:
+        service.celery.Worker(
+            hostname=f"{queue}@{uuid4().hex[:8]}",
+            queues=[queue],
+            pool="solo",
+            concurrency=1,
+            quiet=True,
+            without_mingle=True,
+            without_gossip=True,
+            without_heartbeat=True,
+        ).start()
+    finally:
+        supervisor.stop_runner()

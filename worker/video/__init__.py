@@ -1,0 +1,1 @@
+"""Samples video by timestamp, decoding as little as the wanted frames allow."""

@@ -1,0 +1,84 @@
+"""Decodes planned pieces with FFmpeg, one single-threaded decoder per run."""
+
+from typing import cast
+
+import av
+import av.logging
+import cv2
+import numpy as np
+from av.video.codeccontext import VideoCodecContext
+from av.video.reformatter import Interpolation, VideoReformatter
+from numpy.typing import NDArray
+
+from worker.video.picture import Picture, Size, size_before_turning
+from worker.video.plan import Piece
+from worker.video.source import Source
+
+SCALING = Interpolation.AREA | Interpolation.FULL_CHR_H_INT | Interpolation.ACCURATE_RND
+# What FFmpeg logs when it patches a broken frame with parts of others and carries on.
+SIGNS_OF_DAMAGE = ("concealing", "undecodable", "Error parsing NAL", "Could not find ref with POC")
+
+
+class CpuDecoder:
+    name = "cpu"
+
+    def __init__(self, source: Source, size: Size | None) -> None:
+        self._source = source
+        self._size = size
+        self._reformatter = VideoReformatter()
+        self._wanted: dict[int | None, range] = {}
+        self._broken = False
+        self._context = cast(VideoCodecContext, av.CodecContext.create(source.decoder, "r"))
+        self._context.thread_count = 1
+        self._context.extradata = source.extradata or None
+        self._context.width, self._context.height = source.width, source.height
+        if source.codec_tag.isprintable() and len(source.codec_tag) == 4:
+            self._context.codec_tag = source.codec_tag
+        if source.codec == "h264":
+            # Left to learn the depth by itself, a fresh decoder drops frames while it does.
+            self._context.reorder_depth = source.reorder_depth
+
+    def decode(self, piece: Piece) -> list[Picture]:
+        pictures: list[Picture] = []
+        for packet in piece.packets:
+            self._broken = self._broken and not packet.is_keyframe
+            frames, intact = self._feed(packet)
+            self._broken = self._broken or not (intact or packet.pts in piece.orphans)
+            if not self._broken and packet.pts in piece.samples_by_pts:
+                self._wanted[packet.pts] = piece.samples_by_pts[packet.pts]
+            pictures += self._keep_wanted(frames)
+        if piece.last:
+            pictures += self._keep_wanted(self._feed(None)[0])
+            self._context.flush_buffers()
+            self._wanted.clear()
+        return pictures
+
+    def _feed(self, packet: av.Packet | None) -> tuple[list[av.VideoFrame], bool]:
+        with av.logging.Capture() as log:
+            try:
+                frames = self._context.decode(packet)
+            except av.FFmpegError:
+                return [], False
+        return frames, not any(sign in line for _, _, line in log for sign in SIGNS_OF_DAMAGE)
+
+    def _keep_wanted(self, frames: list[av.VideoFrame]) -> list[Picture]:
+        return [
+            Picture(samples, self.render(frame))
+            for frame in frames
+            if (samples := self._wanted.pop(frame.pts, None)) and not frame.is_corrupt
+        ]
+
+    def render(self, frame: av.VideoFrame) -> NDArray[np.uint8]:
+        """The frame as upright RGB."""
+        width, height = size_before_turning(self._source, frame.width, frame.height, self._size)
+        image = self._reformatter.reformat(
+            frame,
+            width,
+            frame.height if frame.interlaced_frame else height,
+            "rgb24",
+            interpolation=SCALING,
+            threads=1,
+        ).to_ndarray()
+        if frame.interlaced_frame:  # one field, as the two show different moments
+            image = cv2.resize(image[::2], (width, height), interpolation=cv2.INTER_AREA)  # type: ignore[assignment]
+        return np.ascontiguousarray(np.rot90(image, self._source.quarter_turns), np.uint8)

@@ -1,0 +1,29 @@
+"""What a decoder returns, and what the sampler asks of one."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from worker.video.plan import Piece
+from worker.video.source import Source
+
+Size = tuple[int, int]  # width, height
+
+
+@dataclass(frozen=True)
+class Picture:
+    samples: range  # several when the video has fewer frames than samples
+    image: Any  # upright RGB bytes, height x width x 3: a NumPy array, or a tensor on the GPU
+
+
+class Decoder(Protocol):
+    name: str
+
+    def decode(self, piece: Piece) -> list[Picture]:
+        """The wanted pictures that this piece completes. A `last` piece resets the decoder."""
+
+
+def size_before_turning(source: Source, width: int, height: int, upright: Size | None) -> Size:
+    """The size to scale a frame to. With no size asked for, its own with square pixels."""
+    if upright is None:
+        return round(width * source.pixel_aspect), height
+    return (upright[1], upright[0]) if source.quarter_turns % 2 else upright

@@ -1,0 +1,88 @@
+"""Samples a case's files at a fixed rate, decoding separate runs in parallel."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+from worker.concurrency import results_in_order, usable_cores
+from worker.video.cpu import CpuDecoder
+from worker.video.picture import Decoder, Picture, Size
+from worker.video.plan import Piece, plan_pieces
+from worker.video.source import Source, VideoError, inspect_video
+from worker.video.timeline import Timeline
+
+OpenDecoder = Callable[[Source, Size | None], Decoder]
+_Decoded = tuple[Decoder, list[Picture]]
+
+
+def inspect_videos(paths: Sequence[Path]) -> list[Source]:
+    sources = []
+    for number, path in enumerate(paths, 1):
+        try:
+            sources.append(inspect_video(path))
+        except VideoError as error:
+            if len(paths) == 1:
+                raise
+            raise VideoError(f"File {number} of {len(paths)}: {error}") from error
+    return sources
+
+
+class Sampler:
+    """Sample `n` is the picture on screen `n / rate` seconds after the first one appears.
+
+    Samples that fall in a gap or on a damaged frame are absent.
+    """
+
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        rate: float,
+        size: Size | None = None,
+        *,
+        first_sample: int = 0,
+        open_decoder: OpenDecoder = CpuDecoder,
+        threads: int | None = None,
+    ) -> None:
+        self.timeline = Timeline(sources, rate, first_sample)
+        self.expected_samples = max(1, round(sum(s.claimed_seconds for s in sources) * rate))
+        self.samples_by_decoder: Counter[str] = Counter()
+        self._size = size
+        self._open_decoder = open_decoder
+        self._threads = threads or usable_cores()
+        self._idle: defaultdict[Source, list[Decoder]] = defaultdict(list)
+
+    def pictures(self) -> Generator[Picture, None, None]:
+        with (
+            ThreadPoolExecutor(self._threads, "decode") as pool,
+            closing(results_in_order(self._submit(pool), ahead=4 * self._threads)) as results,
+        ):
+            for decoder, pictures in results:
+                for picture in pictures:
+                    self.samples_by_decoder[decoder.name] += len(picture.samples)
+                    yield picture
+
+    def _submit(self, pool: ThreadPoolExecutor) -> Iterator[Future[_Decoded]]:
+        previous = None
+        for stretch in self.timeline.stretches():
+            self._idle = defaultdict(list)  # lets the decoders of earlier files go
+            for piece in plan_pieces(stretch):
+                continued = None if piece.first else previous
+                previous = pool.submit(self._decode, piece, continued, self._idle[piece.source])
+                yield previous
+
+    def _decode(
+        self, piece: Piece, continued: Future[_Decoded] | None, idle: list[Decoder]
+    ) -> _Decoded:
+        if continued:
+            decoder = continued.result()[0]  # submitted earlier, so it is running or done
+        else:
+            try:
+                decoder = idle.pop()
+            except IndexError:
+                decoder = self._open_decoder(piece.source, self._size)
+        pictures = decoder.decode(piece)
+        if piece.last:
+            idle.append(decoder)
+        return decoder, pictures

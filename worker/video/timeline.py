@@ -1,0 +1,147 @@
+"""Puts a case's compressed frames on one clock and marks those on screen at each sample time."""
+
+import heapq
+import math
+import statistics
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
+
+import av
+
+from worker.video.source import MAX_SECONDS, Source, VideoError, open_video, read_packets
+
+REORDER_DEPTH = 32  # twice what H.264 and HEVC allow between decoding and display order
+ROUNDING = 0.002  # seconds; Matroska and ASF round their timestamps to milliseconds
+LONGEST_HOLD = 0.25  # seconds that any frame may stay on screen; slow video may hold longer
+CLOCK_JUMP = 10.0  # seconds; FFmpeg's own threshold for a discontinuity
+NO_SAMPLES = range(0)
+
+
+@dataclass(slots=True)
+class CodedFrame:
+    packet: av.Packet
+    source: Source
+    clock: int  # changes with each file, and wherever a file's clock jumps
+    seconds: float  # on that clock
+    length: float
+    damaged: bool
+    samples: range = NO_SAMPLES
+
+
+class Timeline:
+    """One pass over the files, with a short look-ahead, so memory does not grow with them."""
+
+    def __init__(self, sources: Sequence[Source], rate: float, first_sample: int = 0) -> None:
+        self._sources = sources
+        self._rate = rate
+        self._first_sample = first_sample
+        self.seconds = 0.0  # read so far; the case's length once `stretches` is exhausted
+
+    @property
+    def sample_count(self) -> int:
+        return self._next_sample(self.seconds)
+
+    def stretches(self) -> Iterator[Iterator[CodedFrame]]:
+        """Runs of frames that share a clock, each in decoding order."""
+        for source in self._sources:
+            start = self.seconds
+            with open_video(source.path) as (container, stream):
+                clock_can_jump = container.format.name in ("mpegts", "mpeg")
+                frames = _read_frames(read_packets(container, stream), source, clock_can_jump)
+                for _, stretch in groupby(frames, lambda frame: frame.clock):
+                    yield self._mark_samples(stretch)
+                # A cut-off file still lasted as long as its index says, and the next one follows.
+                lost_its_end = start + source.claimed_seconds > self.seconds + 1
+                if lost_its_end and stream.frames and not clock_can_jump:
+                    self._advance(start + source.claimed_seconds)
+
+    def _next_sample(self, seconds: float) -> int:
+        return math.ceil((seconds - ROUNDING) * self._rate)
+
+    def _advance(self, seconds: float) -> None:
+        if seconds > MAX_SECONDS:
+            raise VideoError(
+                f"The recording is longer than the limit of {MAX_SECONDS // 3600} hours."
+            )
+        self.seconds = seconds
+
+    def _mark_samples(self, frames: Iterable[CodedFrame]) -> Iterator[CodedFrame]:
+        held: deque[CodedFrame] = deque()
+        unshown: list[tuple[float, int, CodedFrame]] = []
+        recent: deque[float] = deque(maxlen=8)
+        offset: float | None = None
+
+        def show_next() -> None:
+            nonlocal offset
+            start, _, frame = heapq.heappop(unshown)
+            if offset is None:
+                offset = self.seconds - start
+            recent.append(start)
+            end = unshown[0][0] if unshown else start + (_usual_interval(recent) or frame.length)
+            shown_until = end
+            if end - start > LONGEST_HOLD:
+                upcoming = sorted(entry[0] for entry in unshown)
+                usual = max(_usual_interval(recent), _usual_interval(upcoming)) or frame.length
+                if end - start > 2.5 * usual:
+                    shown_until = start + usual  # the rest is a gap, never filled from another time
+            first = max(self._next_sample(start + offset), self._first_sample, self.sample_count)
+            stop = self._next_sample(shown_until + offset)
+            if stop > first:
+                frame.samples = range(first, stop)
+            self._advance(max(self.seconds, end + offset))
+
+        for order, frame in enumerate(frames):
+            held.append(frame)
+            if not frame.packet.is_discard:  # an edit list hides it
+                heapq.heappush(unshown, (frame.seconds, order, frame))
+                if len(unshown) > REORDER_DEPTH:
+                    show_next()
+            if len(held) > 2 * REORDER_DEPTH:
+                yield held.popleft()
+        while unshown:
+            show_next()
+        yield from held
+
+
+def _usual_interval(times: Iterable[float]) -> float:
+    intervals = [later - earlier for earlier, later in pairwise(times)]
+    return statistics.median_low(intervals) if intervals else 0.0
+
+
+def _read_frames(
+    packets: Iterable[av.Packet | None], source: Source, clock_can_jump: bool
+) -> Iterator[CodedFrame]:
+    clock, tick, next_pts = 0, 0.0, 0
+    last_decoded, last_position, bytes_skipped = math.inf, 0, False
+    previous: CodedFrame | None = None
+    for packet in packets:
+        if packet is None:
+            bytes_skipped = True
+            continue
+        tick = tick or float(packet.time_base)
+        if (pts := packet.pts) is None:
+            pts = packet.pts = next_pts if packet.dts is None else packet.dts
+        duration = packet.duration or 0
+        next_pts = pts + (duration or 1)
+        if packet.is_keyframe and packet.has_sidedata("new_extradata"):
+            source = replace(source, extradata=bytes(packet.get_sidedata("new_extradata")))
+        damaged = bytes_skipped or packet.is_corrupt
+        if clock_can_jump:
+            decoded = (pts if packet.dts is None else packet.dts) * tick
+            position = packet.pos or last_position
+            step = decoded - last_decoded
+            # Time that passes over megabytes of unreadable file is a gap, not a new clock.
+            lost_data = bytes_skipped and position - last_position > step * 1000
+            if previous and (step < -0.5 or (step > CLOCK_JUMP and not lost_data)):
+                clock += 1
+            elif damaged and previous:
+                previous.damaged = True  # these demuxers flag a loss up to one packet late
+            last_decoded, last_position = decoded, position
+        if previous:
+            yield previous
+        previous = CodedFrame(packet, source, clock, pts * tick, duration * tick or 0.04, damaged)
+        bytes_skipped = False
+    if previous:
+        yield previous
