@@ -16,7 +16,8 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 # Needs uv. Keeps the present pins where it can; add UPGRADE=--upgrade to move them.
-COMPILE := uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate $(UPGRADE)
+COMPILE := uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate \
+	--no-emit-package openvino-telemetry $(UPGRADE)
 lock:
 	$(COMPILE) pyproject.toml -o requirements.txt
 	$(COMPILE) pyproject.toml --extra dev -c requirements.txt -o requirements-dev.txt

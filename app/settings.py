@@ -23,6 +23,7 @@ class Settings(BaseSettings):
     decoder: Literal["auto", "cpu"] = "auto"
 
     max_case_bytes: int = Field(default=100 * GIGABYTE, gt=0)
+    max_case_hours: float = Field(default=24, gt=0)
     max_case_files: int = Field(default=200, gt=0)
     min_free_bytes: int = Field(default=GIGABYTE, ge=0)
     upload_idle_seconds: float = Field(default=60, gt=0)

@@ -1,1 +1,5 @@
 """Measurements of speed and accuracy. Run each as `python -m benchmarks.NAME`."""
+
+from models.cores import use_one_thread_per_operation
+
+use_one_thread_per_operation()  # as the `surgiscore` command does

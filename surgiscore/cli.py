@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.roles import Role
+from models.cores import use_one_thread_per_operation
 
 if TYPE_CHECKING:
     from app.settings import Settings
@@ -128,6 +129,7 @@ def frames(
 
 
 def main() -> None:
+    use_one_thread_per_operation()
     try:
         cli()
     except Exception as error:

@@ -1,6 +1,5 @@
-"""Thread helpers that overlap pipeline stages in bounded memory."""
+"""Overlaps pipeline stages in bounded memory."""
 
-import os
 import queue
 import threading
 from collections.abc import Generator, Iterable
@@ -8,13 +7,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 T = TypeVar("T")
-
-
-def usable_cores() -> int:
-    """Cores that this process may run on, which in a container can be fewer than the machine's."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def results_in_order(futures: Iterable[Future[T]], ahead: int) -> Generator[T, None, None]:

@@ -4,22 +4,26 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from models.cores import usable_cores
 from models.errors import ModelError
 from models.extract.batch import Batch
 from models.extract.extractors import Extractor
 from models.extract.framing import FRAME_SIZE
 from models.extract.runtime import Runtime
 from models.features import Array, Track
-from worker.concurrency import results_in_order, usable_cores
+from worker.concurrency import results_in_order
+from worker.video.nvdec import NvdecError
+from worker.video.nvdec_check import trusted_nvdec
 from worker.video.picture import Picture
 from worker.video.sampler import Sampler
-from worker.video.source import Source, VideoError
+from worker.video.source import MAX_HOURS, Source, VideoError
 
 CPU_BATCH = 4  # small batches stay in the processor's cache, and share short clips among cores
 GPU_BATCH = 128
@@ -77,8 +81,29 @@ def extract(
     rate: float,
     runtime: Runtime,
     on_progress: Callable[[float], None] = lambda share: None,
+    max_hours: float = MAX_HOURS,
 ) -> Extracted:
-    sampler = Sampler(sources, rate, FRAME_SIZE)
+    sampling = partial(Sampler, sources, rate, FRAME_SIZE, max_hours=max_hours)
+    fallback = {}
+    nvdec = trusted_nvdec(runtime.device) if runtime.use_nvdec else None
+    if nvdec and any(map(nvdec.accepts, sources)):
+        threads = nvdec.engines if all(map(nvdec.accepts, sources)) else None
+        sampler = sampling(open_decoder=nvdec.open_decoder, threads=threads)
+        try:
+            return _extract(sampler, extractors, runtime, on_progress)
+        except NvdecError as error:
+            fallback = {"nvdec_failure": str(error)}
+    extracted = _extract(sampling(), extractors, runtime, on_progress)
+    extracted.details |= fallback
+    return extracted
+
+
+def _extract(
+    sampler: Sampler,
+    extractors: Sequence[Extractor],
+    runtime: Runtime,
+    on_progress: Callable[[float], None],
+) -> Extracted:
     inference = _Inference(extractors, runtime)
     # On a CPU, one single-threaded batch per core: the scheduler then balances them with decoding.
     workers = 2 if runtime.device.type == "cuda" else usable_cores()

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from models.errors import ModelError
@@ -19,13 +20,14 @@ class Architecture:
     timm_name: str
     input_size: int
     blocks: int | None = None  # of a transformer that are run; None for a convolutional network
+    quantises: bool = False  # int8 is the default on a CPU
 
 
 ARCHITECTURES = {
     "dinov2-small": Architecture("vit_small_patch14_dinov2.lvd142m", 168, blocks=9),
-    "resnet18": Architecture("resnet18.a1_in1k", 224),
-    "resnet50": Architecture("resnet50.a1_in1k", 224),
-    "resnet101": Architecture("resnet101.tv_in1k", 224),
+    "resnet18": Architecture("resnet18.a1_in1k", 224, quantises=True),
+    "resnet50": Architecture("resnet50.a1_in1k", 224, quantises=True),
+    "resnet101": Architecture("resnet101.tv_in1k", 224, quantises=True),
     "mobilenetv3": Architecture("mobilenetv3_large_100.ra_in1k", 224),
 }
 
@@ -87,14 +89,14 @@ class Backbone(nn.Module):
 
         super().__init__()
         self.architecture = architecture = weights.architecture
+        size = architecture.input_size if architecture.blocks else None
+        self.network = timm.create_model(architecture.timm_name, num_classes=0, img_size=size)
+        # timm's own loader would leave random weights wherever the file lacks some.
         try:
-            self.network = timm.create_model(
-                architecture.timm_name,
-                pretrained=True,
-                pretrained_cfg_overlay={"file": str(weights.path)},
-                num_classes=0,
-                img_size=architecture.input_size if architecture.blocks else None,
-            )
+            state = load_file(weights.path)
+            if architecture.blocks:  # fits the position embedding to the input size
+                state = timm.models.vision_transformer.checkpoint_filter_fn(state, self.network)
+            self.network.load_state_dict({name: state[name] for name in self.network.state_dict()})
         except Exception as error:
             raise ModelError(f"{weights.path} does not hold weights of {weights.name}.") from error
         config = timm.data.resolve_model_data_config(self.network)

@@ -19,7 +19,7 @@ from app.tables import Case, EventLabel, Job, Model, Rating, new_id
 from app.training import IS_LABELLED, IS_RATED, missing_labels, missing_ratings
 from models.bundle import Bundle
 from models.events import Span, event_targets
-from models.extract.runtime import choose_runtime
+from models.extract.runtime import choose_device
 from models.familiarity import too_little_usable
 from models.recipe import Example
 from worker.learning import Learned, learn_events, learn_skill, recipe_for
@@ -88,7 +88,7 @@ def _learn(learned: Learned, pipeline: Pipeline, options: TrainingOptions, stage
     if lack:
         raise Refusal(" ".join([lack, *learned.notes[:10]]))
     recipe = recipe_for(pipeline.procedure, options.paths, options.seed)
-    device = str(choose_runtime(pipeline.settings.device).device)
+    device = str(choose_device(pipeline.settings.device))
     if not too_few_labels:
         learn_events(learned, pipeline.procedure, recipe, device, stages)
     if not events_only:

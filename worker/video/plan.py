@@ -39,6 +39,8 @@ class _Run:
 
     def add(self, frame: CodedFrame, wanted: bool) -> None:
         if frame.seconds < self.start:
+            if frame.source.codec == "hevc":
+                return  # its later frames never refer to leading ones
             self._piece.orphans.add(frame.packet.pts)
         if not wanted:
             self._undecided.append(frame.packet)

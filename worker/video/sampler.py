@@ -6,11 +6,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
-from worker.concurrency import results_in_order, usable_cores
+from models.cores import usable_cores
+from worker.concurrency import results_in_order
 from worker.video.cpu import CpuDecoder
 from worker.video.picture import Decoder, Picture, Size
 from worker.video.plan import Piece, plan_pieces
-from worker.video.source import Source, VideoError, inspect_video
+from worker.video.source import MAX_HOURS, Source, VideoError, inspect_video
 from worker.video.timeline import Timeline
 
 OpenDecoder = Callable[[Source, Size | None], Decoder]
@@ -42,10 +43,11 @@ class Sampler:
         size: Size | None = None,
         *,
         first_sample: int = 0,
+        max_hours: float = MAX_HOURS,
         open_decoder: OpenDecoder = CpuDecoder,
         threads: int | None = None,
     ) -> None:
-        self.timeline = Timeline(sources, rate, first_sample)
+        self.timeline = Timeline(sources, rate, first_sample, max_hours)
         self.expected_samples = max(1, round(sum(s.claimed_seconds for s in sources) * rate))
         self.samples_by_decoder: Counter[str] = Counter()
         self._size = size

@@ -14,7 +14,7 @@ from av.video.stream import VideoStream
 
 # Self-contained formats only. A playlist (ffconcat, HLS) would decode another patient's file.
 CONTAINERS = "mov,matroska,mpegts,mpeg,avi,asf"
-MAX_SECONDS = 24 * 3600
+MAX_HOURS = 24.0
 MAX_SIDE = 8192
 PROBED_PACKETS = 2000
 

@@ -10,7 +10,7 @@ from itertools import groupby, pairwise
 
 import av
 
-from worker.video.source import MAX_SECONDS, Source, VideoError, open_video, read_packets
+from worker.video.source import MAX_HOURS, Source, VideoError, open_video, read_packets
 
 REORDER_DEPTH = 32  # twice what H.264 and HEVC allow between decoding and display order
 ROUNDING = 0.002  # seconds; Matroska and ASF round their timestamps to milliseconds
@@ -33,9 +33,16 @@ class CodedFrame:
 class Timeline:
     """One pass over the files, with a short look-ahead, so memory does not grow with them."""
 
-    def __init__(self, sources: Sequence[Source], rate: float, first_sample: int = 0) -> None:
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        rate: float,
+        first_sample: int = 0,
+        max_hours: float = MAX_HOURS,
+    ) -> None:
         self._sources = sources
         self._rate = rate
+        self._max_hours = max_hours
         self._first_sample = first_sample
         self.seconds = 0.0  # read so far; the case's length once `stretches` is exhausted
 
@@ -61,9 +68,9 @@ class Timeline:
         return math.ceil((seconds - ROUNDING) * self._rate)
 
     def _advance(self, seconds: float) -> None:
-        if seconds > MAX_SECONDS:
+        if seconds > self._max_hours * 3600:
             raise VideoError(
-                f"The recording is longer than the limit of {MAX_SECONDS // 3600} hours."
+                f"The recording is longer than the limit of {self._max_hours:g} hours."
             )
         self.seconds = seconds
 

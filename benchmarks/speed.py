@@ -1,0 +1,91 @@
+"""Times the whole analysis beside the usual pipelines, warm, in one run.
+
+A peer's time is its sampling plus the backbone in plain float32. The backbone's part is the same
+for every peer, so it is measured once for each video.
+"""
+
+import resource
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import torch
+import typer
+
+from app.procedures import built_in
+from app.settings import Settings
+from benchmarks.inputs import make_video
+from benchmarks.peers import available_peers, plain_backbone
+from benchmarks.stand_ins import stand_in_model, write_untrained_weights
+from models.cores import usable_cores
+from models.extract.backbone import ARCHITECTURES
+from models.extract.runtime import choose_device
+from models.recording import Recording
+from worker.findings import assess
+from worker.pipeline import Pipeline
+from worker.video.sampler import inspect_videos
+
+USUAL_SECONDS = 199 * 60
+VIDEOS = [
+    *(f"{layout}:{USUAL_SECONDS}" for layout in ("keyframe-5s", "x264-defaults", "keyframe-1s")),
+    f"hevc-1080p:{USUAL_SECONDS}",
+    "x264-defaults:30",
+    f"keyframe-1s:{10 * USUAL_SECONDS}",
+]
+
+
+def timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
+    began = time.perf_counter()
+    result = work(*arguments)
+    return time.perf_counter() - began, result
+
+
+def main(
+    folder: Annotated[Path, typer.Argument(help="Where the inputs are made and kept.")],
+    video: Annotated[list[str], typer.Option(help="LAYOUT:SECONDS; repeat it.")] = VIDEOS,
+    backbone: str = "resnet101",
+    peers: bool = True,
+) -> None:
+    weights = write_untrained_weights(backbone, folder / "weights")
+    settings = Settings(backbone=backbone, weights_dir=weights, max_case_hours=48)
+    pipeline, device = Pipeline(settings, built_in()["laparoscopy"]), choose_device(settings.device)
+    details: dict[str, object] = {}
+
+    def extract(path: Path) -> Recording:
+        extracted = pipeline.extract(inspect_videos([path]), {}, lambda share: None)
+        details.update(extracted.details)
+        return pipeline.recording(extracted.tracks)
+
+    torch.set_num_threads(1)
+    model = stand_in_model(pipeline, extract(make_video(folder, "keyframe-1s", 60)))
+    architecture = ARCHITECTURES[backbone]
+    embed = plain_backbone(
+        architecture.timm_name, architecture.input_size, architecture.blocks, device
+    )
+    embed(torch.zeros(4, 224, 224, 3, dtype=torch.uint8))
+    print(f"{backbone} on {usable_cores()} cores: {details}")
+
+    for layout, seconds in (each.split(":") for each in video):
+        path = make_video(folder, layout, int(seconds))
+        torch.set_num_threads(1)
+        extracting, recording = timed(extract, path)
+        scoring, (findings, _) = timed(assess, recording, pipeline.procedure, model)
+        assert findings.grs, findings.unscored_reason
+        ours, peak = extracting + scoring, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+        line = f"{layout}, {seconds} s: ours {ours:.1f} s ({scoring:.2f} scoring; {peak:.2f} GB so far)"
+        if peers:
+            torch.set_num_threads(usable_cores())
+            sampled = {
+                name: timed(list, peer(path)) for name, peer in available_peers(device).items()
+            }
+            embedding, count = timed(embed, sampled["OpenCV grab"][1])
+            assert {len(frames) for _, frames in sampled.values()} == {count, len(recording.times)}
+            totals = {name: sampling + embedding for name, (sampling, _) in sampled.items()}
+            line += "".join(f", {name} {total:.1f} s" for name, total in totals.items())
+            line += f" (backbone {embedding:.1f} s of each): {min(totals.values()) / ours:.2f} times as fast"
+        print(line, flush=True)
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,61 @@
+"""Weights and a model of the right shape, for timing only: their outputs mean nothing."""
+
+from dataclasses import replace
+from pathlib import Path
+from uuid import uuid4
+
+import numpy as np
+import timm
+import torch
+from safetensors.torch import save_file
+
+from models.bundle import Bundle
+from models.events import event_targets
+from models.extract.backbone import ARCHITECTURES, WEIGHTS_FILE
+from models.recipe import Example
+from models.recording import Recording
+from worker.learning import Learned, learn_events, learn_skill, recipe_for
+from worker.model_card import write_card
+from worker.pipeline import LoadedModel, Pipeline
+from worker.stages import Stages
+
+
+def write_untrained_weights(backbone: str, folder: Path) -> Path:
+    """An architecture takes the same time whatever its weights, and needs no download."""
+    timm_name = ARCHITECTURES[backbone].timm_name
+    if not (path := folder / timm_name / WEIGHTS_FILE).exists():
+        torch.manual_seed(0)
+        network = timm.create_model(timm_name)
+        for module in network.modules():
+            if isinstance(module, torch.nn.BatchNorm2d):
+                module.reset_parameters()  # some start at zero, which a runtime could skip
+                module.momentum = None
+        if not ARCHITECTURES[backbone].blocks:
+            with torch.no_grad():
+                network(torch.randn(4, 3, 128, 128))
+        path.parent.mkdir(parents=True)
+        save_file(network.state_dict(), path)
+    return folder
+
+
+def stand_in_model(pipeline: Pipeline, sample: Recording) -> LoadedModel:
+    """Trained on noisy copies of one short recording, and willing to score any other."""
+    random, procedure = np.random.default_rng(0), pipeline.procedure
+    events = event_targets([(procedure.events[0], 0, 10)], procedure.events, sample.times)
+    examples = []
+    for index in range(12):
+        noisy = {k: v * random.uniform(0.9, 1.1, v.shape) for k, v in sample.features.items()}
+        recording = replace(sample, features=noisy)
+        examples.append(
+            Example(str(uuid4()), recording, f"S{index % 6}", index / 12, events=events)
+        )
+    learned, quiet = Learned(rated=examples, labelled=examples), Stages(lambda *_: None)
+    learn_events(learned, procedure, recipe_for(procedure), "cpu", quiet)
+    learn_skill(learned, recipe_for(procedure), "cpu", quiet)
+    assert learned.skill
+    learned.skill.familiarity = replace(
+        learned.skill.familiarity, farthest=1e9, stillest=0, shortest=0, longest=1e9
+    )
+    card = write_card(learned, pipeline, []).model_dump(mode="json")
+    bundle = Bundle(pipeline.backbone, pipeline.identities, learned.detector, learned.skill, card)
+    return LoadedModel(uuid4(), bundle)

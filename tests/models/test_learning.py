@@ -1,0 +1,193 @@
+"""Training, scoring and the stored bundle, on generated features."""
+
+import io
+import zipfile
+from dataclasses import replace
+from uuid import uuid4
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from app.procedures import built_in
+from app.schemas.procedures import Paths, Scale
+from app.settings import Settings
+from models.bundle import Bundle
+from models.errors import ModelError
+from models.figures import spearman
+from models.recipe import Recipe
+from models.training import train_skill
+from tests.support.cohort import CLASSES, cohort, example, recording_of, tracks_of
+from worker.findings import assess
+from worker.learning import Learned, learn_events, learn_skill, recipe_for
+from worker.model_card import write_card
+from worker.pipeline import LoadedModel, Pipeline
+from worker.stages import Stages
+
+PROCEDURE = built_in()["demo"].model_copy(
+    update={
+        "scale": Scale(low=2, high=10, items=["handling", "flow"]),
+        "paths": Paths(motion="optical_flow"),
+    }
+)
+QUIET = Stages(lambda *_: None)
+DIRECT = Recipe(paths=("proxy", "motion"))
+
+
+@pytest.fixture(scope="module")
+def learned():
+    examples, recipe = cohort(), recipe_for(PROCEDURE)
+    learned = Learned(rated=examples, labelled=examples)
+    learn_events(learned, PROCEDURE, recipe, "cpu", QUIET)
+    learn_skill(learned, recipe, "cpu", QUIET)
+    return learned
+
+
+@pytest.fixture(scope="module")
+def model(learned):
+    """As a worker has it: read back from its stored form."""
+    card = write_card(learned, Pipeline(Settings(), PROCEDURE), []).model_dump(mode="json")
+    stored = Bundle("dinov2-small", {}, learned.detector, learned.skill, card).to_bytes()
+    return LoadedModel(uuid4(), Bundle.from_bytes(stored))
+
+
+def test_new_cases_are_ranked_by_skill_and_lie_in_their_intervals(model):
+    skills = np.linspace(0.15, 0.75, 10)
+    scores = [
+        assess(example(skill, 100 + n).recording, PROCEDURE, model)[0].grs
+        for n, skill in enumerate(skills)
+    ]
+    assert spearman([grs.value for grs in scores], skills) > 0.9
+    assert (
+        sum(grs.low <= 2 + 8 * skill <= grs.high for grs, skill in zip(scores, skills, strict=True))
+        >= 8
+    )
+
+
+@given(st.floats(0, 1), st.integers(0, 999), st.integers(50, 150), st.integers(0, 15))
+def test_sequences_add_up_to_the_grs(model, skill, seed, length, outside):
+    tracks, _ = tracks_of(skill, seed, length)
+    tracks["field"].values[20 : 20 + outside, 5] = 0
+    findings, sequences = assess(recording_of(tracks), PROCEDURE, model)
+    paths = sequences.paths.values()
+    assert sum(p.share * sum(p.weighted) for p in paths) == pytest.approx(findings.grs.value)
+    assert sum(p.share for p in paths) == pytest.approx(1)
+    assert sum(findings.items.values()) == pytest.approx(findings.grs.value, abs=0.01)
+    assert 2 <= findings.grs.low <= findings.grs.value <= findings.grs.high <= 10
+    for name, path in sequences.paths.items():
+        assert sum(path.weight) == pytest.approx(1)
+        assert sum(path.weighted) == pytest.approx(findings.paths[name].score)
+        assert [
+            (s or 0) * w for s, w in zip(path.score, path.weight, strict=True)
+        ] == pytest.approx(path.weighted)
+        assert path.score[20 : 20 + outside] == [None] * outside
+
+
+def test_what_is_seen_outside_the_body_changes_nothing(model):
+    def findings_with(noise):
+        tracks, _ = tracks_of(0.5, 7)
+        for name in ("visual", "tool", "flow"):
+            tracks[name].values[30:45] += noise
+        tracks["flow"].values[45] += noise  # the jump back in
+        tracks["field"].values[30:45] = [0.9, noise, noise, noise, noise, 0]
+        return assess(recording_of(tracks), PROCEDURE, model)
+
+    assert findings_with(0) == findings_with(5)
+    assert findings_with(0)[0].measures["time_out_of_body"].value == 15
+
+
+def test_overlapping_events_are_both_detected(learned):
+    case = example(0.5, 500)
+    chances = learned.detector.probabilities(case.recording)
+    assert ((chances > 0.5) == case.events).mean() > 0.95
+    found = {name: (a, b) for (name, a, b), _ in learned.detector.spans(chances, 1)}
+    assert found.keys() == set(CLASSES)
+    assert found["Dissection"][0] - 1 <= found["Bleeding"][0] < found["Dissection"][1]
+
+
+def test_a_training_case_gets_its_held_out_score(learned, model):
+    for case, held_out in zip(learned.rated, learned.held_out.model, strict=True):
+        findings, _ = assess(case.recording, PROCEDURE, model, case.id)
+        assert findings.model.held_out
+        assert findings.grs.value == pytest.approx(2 + 8 * held_out, abs=1e-4)
+
+
+def test_a_surgeons_own_labels_never_reach_their_held_out_paths():
+    examples, recipe = cohort(), Recipe(paths=("tool", "proxy", "motion"))
+    theirs = np.array([case.surgeon == "S0" for case in examples])
+    changed = [
+        replace(case, rating=1 - case.rating, clearness=0) if own else case
+        for case, own in zip(examples, theirs, strict=True)
+    ]
+    before, after = (train_skill(each, [None] * 16, recipe)[1] for each in (examples, changed))
+    for path in recipe.paths:
+        np.testing.assert_allclose(before.paths[path][theirs], after.paths[path][theirs], atol=1e-6)
+        assert np.abs(before.paths[path] - after.paths[path])[~theirs].max() > 0.01
+
+
+def test_shuffled_ratings_beat_the_baselines_no_more_often_than_chance():
+    examples, random = cohort(24), np.random.default_rng(0)
+
+    def beats(ratings):
+        cases = [
+            replace(c, rating=r, clearness=None) for c, r in zip(examples, ratings, strict=True)
+        ]
+        return train_skill(cases, [None] * 24, DIRECT)[1].beats_baselines
+
+    true = [case.rating for case in examples]
+    assert beats(true)
+    assert sum(beats(random.permutation(true)) for _ in range(20)) <= 1
+
+
+def test_with_no_event_labels_the_other_paths_train():
+    learned = Learned(rated=cohort())
+    learn_skill(learned, Recipe(paths=("proxy", "event")), "cpu", QUIET)
+    assert learned.skill.scorer.recipe.paths == ("proxy",)
+    assert "needs 3 cases with event labels" in learned.notes[0]
+
+
+def spoil(name, rows, change):
+    tracks, _ = tracks_of(0.5, 3)
+    tracks[name].values[rows] = change(tracks[name].values[rows])
+    return tracks
+
+
+def with_a_gap():
+    tracks, _ = tracks_of(0.5, 3)
+    tracks["field"].decoded[10:40] = False
+    return tracks
+
+
+@pytest.mark.parametrize(
+    ("tracks", "reason"),
+    [
+        (spoil("field", slice(None), lambda rows: 0), "Only 0% of the video"),
+        (spoil("field", slice(50), lambda rows: 0), "Only 38% of the video"),
+        (spoil("visual", slice(None), lambda rows: rows + 2), "looks unlike"),
+        (spoil("visual", slice(None), lambda rows: rows.mean(0)), "frozen"),
+        (with_a_gap(), "38% of the video could not be decoded"),
+        (tracks_of(0.5, 3, 400)[0], "lasts 400 s"),
+    ],
+)
+def test_a_score_without_grounds_is_withheld(model, tracks, reason):
+    findings, sequences = assess(recording_of(tracks), PROCEDURE, model)
+    assert findings.grs is None and reason in findings.unscored_reason
+    assert not sequences.paths and not findings.items and not findings.moments.weakest
+
+
+def test_the_weakest_moment_is_where_the_field_fogs(model):
+    tracks, _ = tracks_of(0.6, 11)
+    tracks["field"].values[40:44, 1:4] = [-4.5, -4, 0.95]
+    findings, _ = assess(recording_of(tracks), PROCEDURE, model)
+    fogged = next(moment for moment in findings.moments.weakest if moment.path == "proxy")
+    assert (
+        40 <= fogged.time < 44 and fogged.effect < 0 and fogged.event in ("Dissection", "Bleeding")
+    )
+
+
+def test_a_bundle_is_json_and_safetensors_only(model):
+    data = model.bundle.to_bytes()
+    assert zipfile.ZipFile(io.BytesIO(data)).namelist() == ["manifest.json", "weights.safetensors"]
+    with pytest.raises(ModelError, match="damaged"):
+        Bundle.from_bytes(data[:-2000])

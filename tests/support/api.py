@@ -1,0 +1,59 @@
+"""The API in this process, with jobs run on demand by the workers' own code."""
+
+import pytest
+from fastapi.testclient import TestClient
+from sqlalchemy import select
+
+from app.keys import create_key
+from app.main import create_api
+from app.roles import Role
+from app.tables import Job
+from worker.leases import Lease
+from worker.runner import run_attempt
+
+both_databases = pytest.mark.parametrize("service", ["sqlite", "postgres"], indirect=True)
+
+
+class Api(TestClient):
+    """Calls as an admin, unless given other `headers`."""
+
+    def __init__(self, service):
+        super().__init__(create_api(service))
+        self.service = service
+        self.headers.update(self.key("admin"))
+
+    def key(self, role, name=None, **limits):
+        with self.service.transaction() as session:
+            return {"Authorization": f"Bearer {create_key(session, Role(role), name, **limits)}"}
+
+    def ok(self, method, path, **options):
+        response = self.request(method, path, **options)
+        assert response.is_success, response.text
+        return response.json() if response.content else None
+
+    def upload(self, content=b"video", headers=None, **details):
+        return self.ok("POST", "/v1/cases", content=content, params=details, headers=headers)
+
+    def job(self, case):
+        return self.ok("GET", f"/v1/jobs/{case['job_id']}")
+
+    def claim(self):
+        with self.service.transaction() as session:
+            job = session.scalar(select(Job).where(Job.status == "queued").order_by(Job.id))
+        return job and Lease.claim(self.service, job.id, job.queue)
+
+    def work(self):
+        while lease := self.claim():
+            run_attempt(lease)
+
+    def stored_files(self):
+        folders = (self.service.settings.data_dir / "storage/cases", self.service.staging)
+        return [path for folder in folders for path in folder.rglob("*") if path.is_file()]
+
+
+def refusal(response, status):
+    """The detail of a well-formed problem."""
+    assert response.status_code == status, response.text
+    assert response.headers["content-type"] == "application/problem+json"
+    assert response.json()["status"] == status and response.json()["title"]
+    return response.json()["detail"]

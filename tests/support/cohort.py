@@ -1,0 +1,49 @@
+"""Features of generated cases, for testing what is learned from them."""
+
+from uuid import UUID
+
+import numpy as np
+
+from models.features import Track
+from models.recipe import Example
+from models.recording import Recording
+
+CLASSES = ["Exploration", "Dissection", "Closure", "Bleeding"]
+ORDINARY_FIELD = [0.9, -2.9, -2.65, 0.57, 0.02, 0.95]
+LOOKS = np.random.default_rng(0).normal(size=(len(CLASSES), 64))
+
+
+def tracks_of(skill, seed, length=80):
+    """Less skill means a hazier field and jerkier tools. Bleeding overlaps the dissection."""
+    random = np.random.default_rng(seed)
+    first, second = random.integers([15, 55], [25, 65]) * length // 80
+    targets = np.zeros((length, len(CLASSES)), np.float32)
+    targets[:first, 0] = targets[first:second, 1] = targets[second:, 2] = 1
+    bleed = random.integers(first, second - 12)
+    targets[bleed : bleed + 12, 3] = 1
+    field = ORDINARY_FIELD + random.normal(0, 0.01, (length, 6))
+    field[:, 3] += 0.3 * (0.5 - skill)
+    values = {
+        "visual": targets @ LOOKS + random.normal(0, 0.7, (length, 64)),
+        "tool": random.random((length, 50)) * (1.2 - skill) / 2,
+        "field": field,
+        "flow": random.random((length, 48)) * (1.2 - skill) / 50,
+    }
+    decoded = np.ones(length, bool)
+    tracks = {k: Track(v.astype(np.float32), decoded, float(length)) for k, v in values.items()}
+    return tracks, targets
+
+
+def recording_of(tracks):
+    return Recording.from_tracks(tracks, rate=1, in_body=True)
+
+
+def example(skill, seed, surgeon=None):
+    tracks, targets = tracks_of(skill, seed, 70 + seed * 7 % 20)
+    items = {"handling": skill * 0.8, "flow": skill * 1.2}
+    return Example(str(UUID(int=seed)), recording_of(tracks), surgeon, skill, items, skill, targets)
+
+
+def cohort(count=16, surgeons=4):
+    skills = np.random.default_rng(1).permutation(np.linspace(0.1, 0.8, count))
+    return [example(float(skill), n, f"S{n % surgeons}") for n, skill in enumerate(skills)]

@@ -1,0 +1,176 @@
+"""Recordings as operating rooms produce them."""
+
+from fractions import Fraction
+
+import av
+import numpy as np
+import pytest
+
+from tests.support.clips import HEIGHT, PATCH, WIDTH, numbered, sample, sampled_numbers, write_clip
+from worker.video.sampler import Sampler, inspect_videos
+from worker.video.source import VideoError
+
+EVERY_TWO_SECONDS = {0: 0, 1: 50, 2: 100, 3: 150, 4: 200}
+KEY_EACH_SECOND = {"x264-params": "keyint=25:scenecut=0"}
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        ("h264.mov", {}),
+        ("h264.avi", {"options": {"bf": "0"}}),
+        ("h264-422-10-bit.mp4", {"pix_fmt": "yuv422p10le"}),
+        ("hevc-10-bit.mkv", {"codec": "libx265", "pix_fmt": "yuv420p10le"}),
+        ("mjpeg.avi", {"codec": "mjpeg", "pix_fmt": "yuvj420p"}),
+        ("vp9.webm", {"codec": "libvpx-vp9", "options": {"deadline": "realtime", "cpu-used": "8"}}),
+        ("av1.mp4", {"codec": "libsvtav1", "options": {"preset": "12", "g": "60"}}),
+        ("wmv.wmv", {"codec": "wmv2"}),
+        ("late-clock.ts", {"clock": 15_033}),
+        ("wrapping-clock.ts", {"clock": 95_440 * 25}),
+        ("Fall 3: Müller (100%) 胆囊.MP4", {}),
+    ],
+)
+def test_formats(tmp_path, name, encoding):
+    path = write_clip(tmp_path / f"clip{name[name.rindex('.') :].lower()}", **encoding)
+    assert sampled_numbers(path.rename(tmp_path / name)) == EVERY_TWO_SECONDS
+
+
+def test_ntsc_rate_is_not_rounded(tmp_path):
+    path = write_clip(tmp_path / "clip.mp4", range(1250), fps=Fraction(30000, 1001))
+    assert sampled_numbers(path, rate=0.05) == {0: 0, 1: 599, 2: 1198}
+
+
+def test_variable_rate(tmp_path):
+    path = write_clip(tmp_path / "clip.mp4", [*range(60), *range(60, 240, 4)])
+    assert sampled_numbers(path) == {0: 0, 1: 50, 2: 100, 3: 148, 4: 200}
+
+
+def test_an_edit_list_hides_the_start(tmp_path):
+    path = write_clip(tmp_path / "clip.mp4", range(160), clock=-30)
+    assert sampled_numbers(path) == {0: 30, 1: 80, 2: 130}
+
+
+@pytest.mark.parametrize(("first_clock", "second_clock"), [(9000, 0), (0, 9000)])
+def test_a_clock_that_jumps_and_a_size_that_changes(tmp_path, first_clock, second_clock):
+    head = write_clip(tmp_path / "a.ts", range(110), clock=first_clock)
+    larger = lambda number: numbered(number).repeat(2, 0).repeat(2, 1)  # noqa: E731
+    tail = write_clip(tmp_path / "b.ts", range(110, 250), clock=second_clock, draw=larger)
+    head.write_bytes(head.read_bytes() + tail.read_bytes())
+    assert sampled_numbers(head) == EVERY_TWO_SECONDS
+
+
+def test_files_of_different_formats_follow_each_other(tmp_path):
+    paths = [
+        write_clip(tmp_path / "1.mp4", range(70), clock=0),
+        write_clip(tmp_path / "2.avi", range(70, 130), clock=-70, codec="mpeg4"),
+        write_clip(tmp_path / "3.mpg", range(130, 250), codec="mpeg2video"),
+    ]
+    assert sampled_numbers(*paths) == EVERY_TWO_SECONDS
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+@pytest.mark.parametrize("size", [None, (400, 224)])
+def test_rotation(tmp_path, turns, size):
+    path = write_clip(
+        tmp_path / "clip.mp4",
+        draw=lambda number: np.rot90(numbered(number), -turns),
+        prepare=lambda stream: stream.set_display_rotation(90 * turns),
+    )
+    assert sampled_numbers(path, size=size) == EVERY_TWO_SECONDS
+    assert sample(path, size=size)[0].shape[1::-1] == (size or (WIDTH, HEIGHT))
+
+
+def test_non_square_pixels(tmp_path):
+    def squeeze(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(2)
+
+    path = write_clip(tmp_path / "clip.mp4", draw=lambda n: numbered(n)[:, ::2], prepare=squeeze)
+    assert sample(path)[0].shape == (HEIGHT, WIDTH, 3)
+
+
+def test_interlaced_frames_show_one_moment(tmp_path):
+    def woven(number):
+        image = numbered(number)
+        image[1::2] = numbered(4095 - number)[1::2]
+        return image
+
+    path = write_clip(tmp_path / "clip.mp4", draw=woven, options={"x264-params": "tff=1"})
+    assert sampled_numbers(path) == EVERY_TWO_SECONDS
+
+
+@pytest.mark.parametrize(("matrix", "tag"), [("ITU601", 6), ("ITU709", 1), ("BT2020", 9)])
+@pytest.mark.parametrize("color_range", [1, 2])
+def test_colour_matrix_and_range(tmp_path, matrix, tag, color_range):
+    def describe(stream):
+        stream.codec_context.colorspace, stream.codec_context.color_range = tag, color_range
+
+    convert = {"dst_colorspace": matrix, "dst_color_range": color_range}
+    path = write_clip(tmp_path / "clip.mp4", range(5), prepare=describe, convert=convert)
+    assert sample(path)[0][5:25, -40:-5].mean((0, 1)) == pytest.approx(PATCH, abs=3)
+
+
+def test_a_gap_is_never_filled(tmp_path):
+    path = write_clip(tmp_path / "clip.mkv", [*range(70), *range(170, 250)])
+    assert sampled_numbers(path) == {0: 0, 1: 50, 4: 200}
+
+
+def test_a_cut_off_file_keeps_its_length_so_the_next_starts_on_time(tmp_path):
+    fast_start = {"movflags": "faststart"}
+    cut = write_clip(tmp_path / "1.mp4", options=KEY_EACH_SECOND, container_options=fast_start)
+    cut.write_bytes(cut.read_bytes()[: cut.stat().st_size // 2])
+    numbers = sampled_numbers(cut, write_clip(tmp_path / "2.mp4", range(250, 300), clock=-250))
+    assert numbers[0] == 0 and numbers[5] == 250 and 4 not in numbers
+    assert all(number == 50 * index for index, number in numbers.items())
+
+
+@pytest.mark.parametrize("extension", ["ts", "mp4", "mkv"])
+@pytest.mark.parametrize("where", [0.3, 0.45, 0.6])
+def test_damage_loses_frames_but_spoils_none(tmp_path, extension, where):
+    path = write_clip(tmp_path / f"clip.{extension}", options=KEY_EACH_SECOND)
+    intact, data = sample(path, rate=5), bytearray(path.read_bytes())
+    start, length = int(len(data) * where), len(data) // 15
+    data[start : start + length] = bytes(length)
+    path.write_bytes(data)
+    damaged = sample(path, rate=5)
+    assert 30 <= len(damaged) < len(intact) and 49 in damaged
+    assert [n for n, image in damaged.items() if not np.array_equal(image, intact[n])] == []
+
+
+def write_sound(path):
+    with av.open(path, "w") as container:
+        stream = container.add_stream("aac", 8000, layout="mono")
+        frame = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.float32), "fltp", "mono")
+        frame.sample_rate = 8000
+        container.mux([*stream.encode(frame), *stream.encode()])
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda path: None, "no such file"),
+        (lambda path: path.touch(), "empty"),
+        (lambda path: path.write_text("Dear colleague,\n" * 99), "not a video"),
+        (lambda path: path.write_bytes(write_clip(path).read_bytes()[:9000]), "was interrupted"),
+        (write_sound, "no video track"),
+        (lambda path: path.write_text("ffconcat version 1.0\nfile other.mp4\n"), "not a video"),
+        (lambda path: path.write_text("#EXTM3U\n#EXTINF:9,\nother.mp4\n"), "not a video"),
+    ],
+)
+def test_unusable_files_are_refused_with_the_cause(tmp_path, make, cause):
+    other = write_clip(tmp_path / "other.mp4", range(5))
+    make(tmp_path / "case.mp4")
+    with pytest.raises(VideoError, match=f"File 2 of 2: .*{cause}") as refusal:
+        inspect_videos([other, tmp_path / "case.mp4"])
+    assert "case.mp4" not in str(refusal.value)
+
+
+def test_a_picture_past_the_limit_is_refused(tmp_path):
+    path = write_clip(tmp_path / "clip.mp4", range(1), draw=lambda _: np.zeros((16, 8208, 3), "u1"))
+    with pytest.raises(VideoError, match="limit is 8192"):
+        inspect_videos([path])
+
+
+def test_a_recording_past_a_day_is_refused(tmp_path):
+    path = write_clip(tmp_path / "clip.mkv", [0, 1, 25 * 3600 * 25])
+    with pytest.raises(VideoError, match="24 hours"):
+        list(Sampler(inspect_videos([path]), 0.5).pictures())
