@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import math
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
@@ -29,7 +30,7 @@ class StagedFile:
 
 async def drain(request: Request, write: Callable[[bytes], object], idle_seconds: float) -> None:
     """Pass the body to `write` on a thread, while more arrives. All that arrived is passed on."""
-    request.state.streaming = True
+    request.state.body_limit = math.inf
     chunks, held, size = aiter(request.stream()), list[bytes](), 0
     writing: asyncio.Future[None] | None = None
 

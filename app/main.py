@@ -7,9 +7,19 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from fastapi_swagger import patch_fastapi
 
-from app.body_limit import BodyLimit
+from app.bodies import BodyLimit
 from app.problems import PROBLEM_RESPONSES, handle_problems
-from app.routes import assessments, cases, health, jobs, labels, models, procedures, training
+from app.routes import (
+    assessments,
+    attachments,
+    cases,
+    health,
+    jobs,
+    labels,
+    models,
+    procedures,
+    training,
+)
 from app.service import Service
 from app.sweeper import job_sweeper, storage_sweeper
 
@@ -47,7 +57,17 @@ def create_api(service: Service) -> FastAPI:
     api.state.sweeper = job_sweeper(service)
     handle_problems(api)
     api.add_middleware(BodyLimit)
-    for resource in (cases, jobs, assessments, labels, procedures, training, models, health):
+    for resource in (
+        cases,
+        jobs,
+        assessments,
+        labels,
+        attachments,
+        procedures,
+        training,
+        models,
+        health,
+    ):
         api.include_router(resource.router)
     patch_fastapi(api, swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None})
     return api

@@ -30,6 +30,7 @@ class Settings(BaseSettings):
 
     lease_seconds: float = Field(default=60, gt=0)
     stall_seconds: float = Field(default=600, gt=0)
+    checkpoint_seconds: float = Field(default=30, gt=0)
     max_attempts: int = Field(default=3, gt=0)
 
     @field_validator("data_dir")

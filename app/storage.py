@@ -3,9 +3,10 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO, Protocol
 from uuid import UUID
 
 
@@ -13,27 +14,56 @@ def case_folder(case_id: UUID) -> str:
     return f"cases/{case_id}"
 
 
+def video_folder(case_id: UUID) -> str:
+    return f"{case_folder(case_id)}/video"
+
+
 def video_key(case_id: UUID, position: int) -> str:
-    return f"{case_folder(case_id)}/video/{position}"
+    return f"{video_folder(case_id)}/{position}"
 
 
-def features_key(case_id: UUID, identity: str) -> str:
-    return f"{case_folder(case_id)}/features/{identity}.safetensors"
+def features_folder(case_id: UUID) -> str:
+    return f"{case_folder(case_id)}/features"
+
+
+def checkpoint_folder(case_id: UUID) -> str:
+    return f"{case_folder(case_id)}/checkpoint"
+
+
+def kinematics_key(case_id: UUID) -> str:
+    return f"{case_folder(case_id)}/kinematics.safetensors"
+
+
+def mask_key(case_id: UUID, sample: int) -> str:
+    return f"{case_folder(case_id)}/masks/{sample}.png"
 
 
 def bundle_key(model_id: UUID) -> str:
     return f"models/{model_id}/bundle.zip"
 
 
-class FolderStorage:
-    """An object is whole and on disk once it is visible."""
+class Storage(Protocol):
+    """An object is whole and durable once it is visible."""
 
+    def put(self, key: str, file: Path) -> None:
+        """Store a finished file from the data folder. The caller removes the original."""
+
+    def write(self, key: str, data: bytes) -> None: ...
+
+    def read(self, key: str) -> bytes | None: ...
+
+    def readable(self, key: str) -> Path | Callable[[], BinaryIO]:
+        """A path, or a function that opens the object for seeking, with no copy made."""
+
+    def delete_folder(self, folder: str) -> None: ...
+
+
+class FolderStorage:
     def __init__(self, root: Path, staging: Path) -> None:
         self._root = root
         self._staging = staging
 
     def put(self, key: str, file: Path) -> None:
-        """Store a finished file from the staging folder. The caller removes the original."""
         target = self._root / key
         target.parent.mkdir(parents=True, exist_ok=True)
         _sync(file)
@@ -56,12 +86,11 @@ class FolderStorage:
         except FileNotFoundError:
             return None
 
-    @contextmanager
-    def local_copy(self, key: str) -> Iterator[Path]:
-        yield self._root / key
+    def readable(self, key: str) -> Path:
+        return self._root / key
 
     def delete_folder(self, folder: str) -> None:
-        if (self._root / folder).exists():
+        with suppress(FileNotFoundError):
             shutil.rmtree(self._root / folder)
 
 

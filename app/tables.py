@@ -83,6 +83,7 @@ class Case(Record):
     surgeon: Mapped[str | None]
     performed_on: Mapped[date | None]
     uploaded_by: Mapped[UUID] = mapped_column(ForeignKey("api_keys.id"))
+    video_removed_at: Mapped[datetime | None]
     job_id: Mapped[UUID]  # its newest analysis
     files: Mapped[list["CaseFile"]] = relationship(
         order_by="CaseFile.position", cascade="all, delete-orphan", passive_deletes=True
@@ -150,6 +151,13 @@ class EventLabel(Base):
     event: Mapped[str]
     start: Mapped[float]
     end: Mapped[float]
+
+
+class ToolMask(Base):
+    __tablename__ = "tool_masks"
+
+    case_id: Mapped[UUID] = _case_key(primary_key=True)
+    sample: Mapped[int] = mapped_column(primary_key=True)
 
 
 class Model(Record):

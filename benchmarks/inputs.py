@@ -36,7 +36,7 @@ LAYOUTS = {
         "libx265",
         (1920, 1080),
         6_000_000,
-        loop_seconds=10,
+        loop_seconds=20,
     ),
 }
 

@@ -53,7 +53,7 @@ def main(
     details: dict[str, object] = {}
 
     def extract(path: Path) -> Recording:
-        extracted = pipeline.extract(inspect_videos([path]), {}, lambda share: None)
+        extracted = pipeline.extract(inspect_videos([path]))
         details.update(extracted.details)
         return pipeline.recording(extracted.tracks)
 

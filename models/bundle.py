@@ -12,6 +12,7 @@ from torch import nn
 
 from models.errors import ModelError
 from models.events import EventDetector
+from models.extract.tool_segmenter import ToolSegmenter
 from models.familiarity import Familiarity
 from models.features import Array
 from models.field import Clearness
@@ -19,11 +20,13 @@ from models.inputs import DirectPaths
 from models.linear import LinearScore
 from models.nets.mstcn import MsTcn
 from models.nets.multipath import MultiPathNetwork
+from models.nets.segmenter import SegmenterNetwork
 from models.recipe import Recipe
 from models.scorer import Scorer
 from models.skill import SkillModel
 
 FORMAT = 1
+MAX_UNPACKED_BYTES = 200_000_000
 MANIFEST, WEIGHTS = "manifest.json", "weights.safetensors"
 
 
@@ -34,6 +37,12 @@ class Bundle:
     detector: EventDetector | None
     skill: SkillModel | None
     card: dict[str, Any]
+    segmenter: ToolSegmenter | None = None
+
+    @property
+    def uses_kinematics(self) -> bool:
+        by_detector = self.detector and "kinematics" in self.detector.inputs
+        return bool(by_detector or (self.skill and self.skill.scorer.recipe.kinematics))
 
     def to_bytes(self) -> bytes:
         arrays: dict[str, Array] = {}
@@ -44,6 +53,7 @@ class Bundle:
             "card": self.card,
             "detector": self.detector and _describe_detector(self.detector, arrays),
             "skill": self.skill and _describe_skill(self.skill, arrays),
+            "segmenter": self.segmenter and _describe_segmenter(self.segmenter, arrays),
         }
         file = io.BytesIO()
         with zipfile.ZipFile(file, "w") as archive:
@@ -57,6 +67,8 @@ class Bundle:
         """Reads two members by name, in memory: nothing is unpacked and nothing is run."""
         try:
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+                    raise ModelError("The model bundle unpacks to more than any model needs.")
                 manifest = json.loads(archive.read(MANIFEST))
                 if manifest["format"] != FORMAT:
                     raise ModelError("The model bundle was written by a newer Surgiscore.")
@@ -67,6 +79,7 @@ class Bundle:
                 manifest["detector"] and _rebuild_detector(manifest["detector"], arrays),
                 manifest["skill"] and _rebuild_skill(manifest["skill"], arrays),
                 manifest["card"],
+                manifest["segmenter"] and _rebuild_segmenter(manifest["segmenter"], arrays),
             )
         except ModelError:
             raise
@@ -82,6 +95,18 @@ def _restore_weights(network: nn.Module, prefix: str, arrays: dict[str, Array]) 
     weights = {name: torch.tensor(arrays[f"{prefix}.{name}"]) for name in network.state_dict()}
     network.load_state_dict(weights, assign=True)
     network.eval()
+
+
+def _describe_segmenter(segmenter: ToolSegmenter, arrays: dict[str, Array]) -> dict[str, Any]:
+    _keep_weights(segmenter.network, "tools", arrays)
+    return {"patch_channels": segmenter.network.patch_channels}
+
+
+def _rebuild_segmenter(described: dict[str, Any], arrays: dict[str, Array]) -> ToolSegmenter:
+    with torch.device("meta"):
+        network = SegmenterNetwork(described["patch_channels"])
+    _restore_weights(network, "tools", arrays)
+    return ToolSegmenter(network)
 
 
 def _describe_detector(detector: EventDetector, arrays: dict[str, Array]) -> dict[str, Any]:

@@ -9,6 +9,8 @@ from safetensors.numpy import load, save
 
 Array = NDArray[Any]
 
+LONGEST_HOLD = 1.0  # seconds; recorders of video and of motion never stop quite together
+
 
 @dataclass(frozen=True)
 class Track:
@@ -17,6 +19,12 @@ class Track:
     values: Array
     decoded: Array
     seconds: float
+
+    def on_same_clock(self, values: Array, their_rate: float, rate: float) -> "Track":
+        """Another signal, at this track's samples. Where it has ended, samples are missing."""
+        times = np.arange(len(self.decoded)) / rate
+        rows = np.minimum((times * their_rate).round().astype(int), len(values) - 1)
+        return Track(values[rows], times < len(values) / their_rate + LONGEST_HOLD, self.seconds)
 
     def to_bytes(self) -> bytes:
         seconds = np.array([self.seconds])

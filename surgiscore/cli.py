@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -21,6 +21,8 @@ cli = typer.Typer(
 )
 keys = typer.Typer(help="Manage API keys.", no_args_is_help=True)
 cli.add_typer(keys, name="keys")
+evaluate = typer.Typer(help="Measure accuracy on public data.", no_args_is_help=True)
+cli.add_typer(evaluate, name="evaluate")
 
 Videos = Annotated[list[Path], typer.Argument(help="One case's files, in order.")]
 Port = Annotated[int, typer.Option(min=1, max=65535)]
@@ -126,6 +128,50 @@ def frames(
     from surgiscore.frames import write_frames
 
     write_frames(videos, out, rate)
+
+
+@cli.command()
+def masks(
+    images: Annotated[Path, typer.Argument(help="A folder of pictures from inside the body.")],
+    out: Out,
+    learn_from: Annotated[
+        tuple[Path, Path] | None, typer.Option(help="Folders of other pictures, and their masks.")
+    ] = None,
+    train: Annotated[bool, typer.Option(help="Without it, colour and location alone.")] = True,
+) -> None:
+    """Write each picture's instrument mask as <stem>.png. No labels are needed."""
+    from surgiscore.masks import write_masks
+
+    write_masks(_settings(), images, out, learn_from, train)
+
+
+@evaluate.command()
+def jigsaws(
+    root: Annotated[Path, typer.Argument(help="The folder that holds Suturing/ and the rest.")],
+    task: Annotated[str, typer.Option(help="Suturing, Knot_Tying, Needle_Passing or all.")],
+    protocol: Annotated[Literal["4fold", "louo"], typer.Option()],
+    splits: Annotated[Path | None, typer.Option(help="JSON: each task's four test folds.")] = None,
+    preset: Literal["default", "paper"] = "default",
+    video_only: Annotated[bool, typer.Option("--video-only", help="Use no kinematics.")] = False,
+    camera: Literal["left", "right", "both"] = "both",
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    epochs: Annotated[int | None, typer.Option(min=1, help="Instead of the preset's.")] = None,
+    ablations: Annotated[bool, typer.Option("--ablations", help="Tables 3 and 4 too.")] = False,
+    shuffle: Annotated[bool, typer.Option("--shuffle-ratings", help="A negative control.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Cross-validate on the JIGSAWS data set."""
+    import json
+
+    from surgiscore.evaluation.report import print_report
+    from surgiscore.evaluation.run import Plan, evaluate
+
+    plan = Plan(protocol, splits, preset, video_only, camera, seed, epochs, ablations, shuffle)
+    report = evaluate(_settings(), root, task, plan)
+    if as_json:
+        print(json.dumps(report, indent=2))
+    else:
+        print_report(report)
 
 
 def main() -> None:

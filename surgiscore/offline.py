@@ -25,5 +25,5 @@ def analyze_case(
     else:
         pipeline = Pipeline(settings, find_procedure(None, procedure))
     with progress_bar("Analysing") as advance:
-        tracks = pipeline.extract(sources, {}, advance).tracks
+        tracks = pipeline.extract(sources, lambda share, _: advance(share)).tracks
     return assess(pipeline.recording(tracks), pipeline.procedure, pipeline.model)

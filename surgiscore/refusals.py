@@ -7,7 +7,7 @@ from sqlalchemy.exc import ArgumentError, OperationalError
 from app.errors import Refusal, describe_invalid
 from models.errors import ModelError
 from surgiscore.client import ApiError
-from worker.video.source import VideoError
+from worker.video.files import VideoError
 
 
 def plain_message(error: Exception) -> str | None:

@@ -83,6 +83,9 @@ def _apply(
         held_out=bool(skill and case_id in skill.unseen_by),
     )
     findings.warnings = [SYNTHETIC] * card.synthetic
+    if model.bundle.uses_kinematics and "kinematics" not in recording.features:
+        findings.unscored_reason = "The model learned from kinematics, and this case has none."
+        return
     if skill and (objection := skill.familiarity.objection(recording)):
         findings.unscored_reason = objection
         return

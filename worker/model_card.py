@@ -48,6 +48,9 @@ def write_card(
         backbone=pipeline.backbone,
         extractors=pipeline.identities,
         paths=list(learned.skill.scorer.recipe.paths) if learned.skill else [],
+        uses_kinematics=any(
+            "kinematics" in e.recording.features for e in learned.rated + learned.labelled
+        ),
         synthetic=pipeline.procedure.synthetic,
         beats_baselines=bool(learned.held_out and learned.held_out.beats_baselines),
         cross_validation=_cross_validation(learned, pipeline.procedure.scale),

@@ -17,7 +17,7 @@ from app.tables import Job
 from models.errors import ModelError
 from worker.leases import Lease, LeaseLost
 from worker.stages import Stages
-from worker.video.source import VideoError
+from worker.video.files import VideoError
 
 log = logging.getLogger(__name__)
 

@@ -1,34 +1,70 @@
 """Keeps each case's features under the identity of the extractor that made them."""
 
+import time
 from collections.abc import Callable
 from uuid import UUID
 
+from app.kinematics import Kinematics
 from app.service import Service
-from app.storage import features_key
+from app.storage import Storage, checkpoint_folder, features_folder, kinematics_key
 from models.features import Track
-from worker.extraction import Extracted
+from models.recording import Recording
+from worker.extraction import Extracted, Tracks
 from worker.pipeline import Pipeline
 from worker.stored_videos import case_sources
 
 
-def load_tracks(service: Service, pipeline: Pipeline, case_id: UUID) -> dict[str, Track]:
-    """Those of the pipeline's features that are stored."""
+def _keys(folder: str, pipeline: Pipeline) -> dict[str, str]:
     return {
-        name: Track.from_bytes(data)
-        for name, identity in pipeline.identities.items()
-        if (data := service.storage.read(features_key(case_id, identity)))
+        name: f"{folder}/{identity}.safetensors" for name, identity in pipeline.identities.items()
     }
+
+
+def read_tracks(storage: Storage, folder: str, pipeline: Pipeline) -> dict[str, Track]:
+    """Those of the pipeline's features that the folder holds."""
+    found = {name: storage.read(key) for name, key in _keys(folder, pipeline).items()}
+    return {name: Track.from_bytes(data) for name, data in found.items() if data}
+
+
+def write_tracks(storage: Storage, folder: str, pipeline: Pipeline, tracks: Tracks) -> None:
+    for name, track in tracks.items():
+        storage.write(_keys(folder, pipeline)[name], track.to_bytes())
+
+
+def load_tracks(service: Service, pipeline: Pipeline, case_id: UUID) -> dict[str, Track]:
+    return read_tracks(service.storage, features_folder(case_id), pipeline)
 
 
 def ensure_tracks(
     service: Service, pipeline: Pipeline, case_id: UUID, on_progress: Callable[[float], None]
 ) -> Extracted:
-    """All of the pipeline's features, decoding the video only if some are not stored."""
-    stored = load_tracks(service, pipeline, case_id)
-    if stored.keys() == pipeline.identities.keys():
+    """All of the pipeline's features, decoding only what no attempt has got through."""
+    stored, checkpoints = load_tracks(service, pipeline, case_id), checkpoint_folder(case_id)
+    if not (lacking := pipeline.identities.keys() - stored.keys()):
         return Extracted(stored)
-    with case_sources(service, case_id) as sources:
-        fresh = pipeline.extract(sources, stored, on_progress)
-    for name, track in fresh.tracks.items():
-        service.storage.write(features_key(case_id, pipeline.identities[name]), track.to_bytes())
+    earlier = read_tracks(service.storage, checkpoints, pipeline)
+    saved = time.monotonic()
+
+    def report_and_checkpoint(share: float, so_far: Callable[[], Tracks]) -> None:
+        nonlocal saved
+        on_progress(share)
+        if time.monotonic() - saved > service.settings.checkpoint_seconds:
+            write_tracks(service.storage, checkpoints, pipeline, so_far())
+            saved = time.monotonic()
+
+    fresh = pipeline.extract(
+        case_sources(service, case_id),
+        report_and_checkpoint,
+        stored,
+        earlier if earlier.keys() >= lacking else None,
+    )
+    write_tracks(service.storage, features_folder(case_id), pipeline, fresh.tracks)
+    service.storage.delete_folder(checkpoints)
     return Extracted(stored | fresh.tracks, fresh.details)
+
+
+def load_recording(
+    service: Service, pipeline: Pipeline, case_id: UUID, tracks: Tracks, with_kinematics: bool
+) -> Recording:
+    data = service.storage.read(kinematics_key(case_id)) if with_kinematics else None
+    return pipeline.recording(tracks, Kinematics.from_bytes(data) if data else None)

@@ -1,25 +1,19 @@
-"""Brings a stored case's videos to a worker."""
+"""Opens a stored case's videos for a worker."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from uuid import UUID
-
-from sqlalchemy import select
 
 from app.service import Service
 from app.storage import video_key
-from app.tables import CaseFile
+from app.tables import Case
+from worker.video.files import VideoError
 from worker.video.sampler import inspect_videos
 from worker.video.source import Source
 
 
-@contextmanager
-def case_sources(service: Service, case_id: UUID) -> Iterator[list[Source]]:
-    query = select(CaseFile.position).where(CaseFile.case_id == case_id).order_by(CaseFile.position)
+def case_sources(service: Service, case_id: UUID) -> list[Source]:
     with service.transaction() as session:
-        positions = session.scalars(query).all()
-    with ExitStack() as copies:
-        keys = (video_key(case_id, position) for position in positions)
-        yield inspect_videos(
-            [copies.enter_context(service.storage.local_copy(key)) for key in keys]
-        )
+        case = session.get(Case, case_id)
+        if not case or case.video_removed_at:
+            raise VideoError("The case's video has been removed, so it cannot be decoded again.")
+        keys = [video_key(case_id, file.position) for file in case.files]
+    return inspect_videos([service.storage.readable(key) for key in keys])

@@ -30,7 +30,9 @@ def start_training(
         if lacking := set(run.paths or []) - set(procedure.paths.model_dump(exclude_none=True)):
             raise Refusal(f"This procedure has no {' or '.join(sorted(lacking))} path.")
         have = readiness(session, procedure.name)
-        if lack := have.message if run.learn == "skill" else missing_labels(have.cases_with_events):
+        if lack := {"skill": have.message, "events": missing_labels(have.cases_with_events)}.get(
+            run.learn
+        ):
             raise Refusal(lack)
         options = run.model_dump(exclude={"procedure"})
         started = _show(session, add_job(session, "training", procedure.name, options=options))

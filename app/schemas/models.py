@@ -10,8 +10,16 @@ from app.schemas.procedures import PathName
 
 
 class TrainingOptions(Input):
-    learn: Literal["skill", "events"] = Field(
-        default="skill", description="`events` trains the event detector alone, with no ratings."
+    learn: Literal["skill", "events", "tools"] = Field(
+        default="skill",
+        description="`events` needs no ratings, and `tools` no labels at all; neither gives a GRS.",
+    )
+    segmenter: Literal["keep", "train", "cues"] = Field(
+        default="keep",
+        description="Keep the active model's tool segmenter, train a new one, or use none.",
+    )
+    kinematics: bool = Field(
+        default=False, description="Learn from attached kinematics. Every case then needs them."
     )
     paths: list[PathName] | None = Field(
         default=None, min_length=1, max_length=5, description="Defaults to the procedure's."
@@ -82,6 +90,7 @@ class ModelCard(Output):
     backbone: str
     extractors: dict[str, str]
     paths: list[PathName] = []
+    uses_kinematics: bool = False
     synthetic: bool
     beats_baselines: bool = False
     cross_validation: CrossValidation | None = None

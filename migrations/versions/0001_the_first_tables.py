@@ -58,6 +58,7 @@ def upgrade() -> None:
         sa.Column("surgeon", sa.Text(), nullable=True),
         sa.Column("performed_on", sa.Date(), nullable=True),
         sa.Column("uploaded_by", sa.Uuid(), nullable=False),
+        sa.Column("video_removed_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("job_id", sa.Uuid(), nullable=False),
         sa.ForeignKeyConstraint(
             ["uploaded_by"], ["api_keys.id"], name=op.f("fk_cases_uploaded_by")
@@ -174,4 +175,13 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_ratings")),
         sa.UniqueConstraint("case_id", "rater", name=op.f("uq_ratings_case_id_rater")),
+    )
+    op.create_table(
+        "tool_masks",
+        sa.Column("case_id", sa.Uuid(), nullable=False),
+        sa.Column("sample", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["case_id"], ["cases.id"], name=op.f("fk_tool_masks_case_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("case_id", "sample", name=op.f("pk_tool_masks")),
     )

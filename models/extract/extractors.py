@@ -14,6 +14,7 @@ from models.extract.batch import Batch
 from models.extract.field_cues import field_cues
 from models.extract.flow import flow_grid
 from models.extract.tool_cues import cue_masks, grid_histograms
+from models.extract.tool_segmenter import ToolFrames, ToolSegmenter
 
 
 @dataclass(frozen=True)
@@ -24,17 +25,26 @@ class Extractor:
 
 
 def build_extractors(
-    weights: Weights, *, rate: float, in_body: bool, with_flow: bool
+    weights: Weights,
+    segmenter: ToolSegmenter | None = None,
+    *,
+    rate: float,
+    in_body: bool,
+    with_flow: bool,
 ) -> list[Extractor]:
     def visual(batch: Batch) -> Tensor:
         return batch.embedding(weights)[0].half()
 
     def tool(batch: Batch) -> Tensor:
+        if segmenter:
+            return grid_histograms(segmenter.masks(ToolFrames.of(batch, weights, in_body)))
         return grid_histograms(cue_masks(batch, in_body))
+
+    masks_by = f"{segmenter.digest}-{weights.identity}" if segmenter else "cues"
 
     variants = [
         ("visual", f"v1-{weights.identity}", visual),
-        ("tool", f"v1-cues-{'body' if in_body else 'bench'}", tool),
+        ("tool", f"v1-{masks_by}-{'body' if in_body else 'bench'}", tool),
         ("field", "v1", field_cues),
         *([("flow", "v1", flow_grid)] if with_flow else []),
     ]

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from tests.support.clips import HEIGHT, PATCH, WIDTH, numbered, sample, sampled_numbers, write_clip
+from worker.video.files import VideoError
 from worker.video.sampler import Sampler, inspect_videos
-from worker.video.source import VideoError
 
 EVERY_TWO_SECONDS = {0: 0, 1: 50, 2: 100, 3: 150, 4: 200}
 KEY_EACH_SECOND = {"x264-params": "keyint=25:scenecut=0"}

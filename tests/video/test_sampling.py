@@ -128,4 +128,6 @@ def test_a_slow_video_shows_one_frame_at_several_samples(tmp_path):
 
 
 def test_sampling_can_start_part_way(tmp_path):
-    assert sampled_numbers(write_clip(tmp_path / "clip.mp4"), first_sample=3) == {3: 150, 4: 200}
+    assert sampled_numbers(
+        write_clip(tmp_path / "clip.mp4"), keep=lambda samples: samples.start > 2
+    ) == {3: 150, 4: 200}

@@ -5,7 +5,7 @@ from worker.findings import assess
 from worker.leases import Lease
 from worker.stages import Stages
 from worker.stored_assessments import save_assessment
-from worker.stored_features import ensure_tracks
+from worker.stored_features import ensure_tracks, load_recording
 from worker.stored_models import active_pipeline
 
 
@@ -19,7 +19,9 @@ def run(job: Job, lease: Lease, stages: Stages) -> None:
             extracted = ensure_tracks(service, pipeline, job.case_id, advance)
         details = details | extracted.details
         with stages.stage("scoring", 0.99, 1):
-            recording = pipeline.recording(extracted.tracks)
+            recording = load_recording(
+                service, pipeline, job.case_id, extracted.tracks, pipeline.uses_kinematics
+            )
             assessed = assess(recording, pipeline.procedure, pipeline.model, str(job.case_id))
         # A model activated from here on finds the features stored, and rescores the case itself.
         used, pipeline = pipeline, active_pipeline(service, job.procedure)

@@ -1,6 +1,8 @@
 """An analysis starts on the quick queue, so an unreadable file is reported within seconds."""
 
-from app.tables import Job
+from sqlalchemy import exists, select
+
+from app.tables import Assessment, Job
 from worker.leases import Lease
 from worker.stages import Stages
 from worker.stored_videos import case_sources
@@ -8,6 +10,10 @@ from worker.stored_videos import case_sources
 
 def run(job: Job, lease: Lease, stages: Stages) -> None:
     assert job.case_id
-    with stages.stage("inspecting", 0, 0), case_sources(lease.service, job.case_id):
-        pass
+    with stages.stage("inspecting", 0, 0):
+        # A case that was assessed before may have lost its video, and need only its features.
+        with lease.transaction() as session:
+            known = session.scalar(select(exists().where(Assessment.case_id == job.case_id)))
+        if not known:
+            case_sources(lease.service, job.case_id)
     lease.requeue(queue="analysis", stage="waiting", stage_seconds=stages.seconds)

@@ -12,7 +12,7 @@ from worker.leases import Lease
 from worker.pipeline import Pipeline
 from worker.stages import Stages
 from worker.stored_assessments import save_assessment
-from worker.stored_features import load_tracks
+from worker.stored_features import load_recording, load_tracks
 from worker.stored_models import active_pipeline
 
 TURN_SECONDS = 5  # then other quick jobs get their turn
@@ -49,9 +49,10 @@ def run(job: Job, lease: Lease, stages: Stages) -> None:
 def _rescore(case_id: UUID, pipeline: Pipeline, lease: Lease) -> None:
     tracks = load_tracks(lease.service, pipeline, case_id)
     if tracks.keys() >= pipeline.identities.keys():
-        assessed = assess(
-            pipeline.recording(tracks), pipeline.procedure, pipeline.model, str(case_id)
+        recording = load_recording(
+            lease.service, pipeline, case_id, tracks, pipeline.uses_kinematics
         )
+        assessed = assess(recording, pipeline.procedure, pipeline.model, str(case_id))
         with lease.transaction() as session:
             save_assessment(session, pipeline, case_id, *assessed)
         return

@@ -22,41 +22,66 @@ from models.events import Span, event_targets
 from models.extract.runtime import choose_device
 from models.familiarity import too_little_usable
 from models.recipe import Example
+from worker.jobs.tool_training import segmenter_for
 from worker.learning import Learned, learn_events, learn_skill, recipe_for
 from worker.leases import Lease
 from worker.model_card import write_card
 from worker.pipeline import Pipeline
 from worker.stages import Stages, part_of
-from worker.stored_features import ensure_tracks
-from worker.video.source import VideoError
+from worker.stored_features import ensure_tracks, load_recording
+from worker.video.files import VideoError
 
 MOST_CASES = 500  # the newest; all their features are held in memory
 
 
 def run(job: Job, lease: Lease, stages: Stages) -> None:
-    service, options = lease.service, TrainingOptions.model_validate(job.options)
-    wanted = IS_LABELLED if options.learn == "events" else IS_RATED | IS_LABELLED
-    ratings: defaultdict[UUID, list[Rating]] = defaultdict(list)
-    spans: defaultdict[UUID, list[Span]] = defaultdict(list)
+    service, options, learned = (
+        lease.service,
+        TrainingOptions.model_validate(job.options),
+        Learned(),
+    )
     with lease.transaction() as session:
         procedure = find_procedure(session, job.procedure)
-        query = (
-            select(Case).where(Case.procedure == procedure.name, wanted).order_by(Case.id.desc())
-        )
+    segmenter = segmenter_for(service, procedure, options, learned, stages)
+    pipeline = Pipeline(service.settings, procedure, segmenter=segmenter)
+    totals: list[list[float]] = []
+    if options.learn != "tools":
+        totals = _load_examples(service, pipeline, options, learned, stages)
+        _learn(learned, pipeline, options, stages)
+    card = write_card(learned, pipeline, totals).model_dump(mode="json")
+    bundle = Bundle(
+        pipeline.backbone, pipeline.identities, learned.detector, learned.skill, card, segmenter
+    )
+    model = Model(id=new_id(), procedure=procedure.name, job_id=job.id, card=card)
+    service.storage.write(bundle_key(model.id), bundle.to_bytes())
+    with lease.finishing(stage_seconds=stages.seconds) as session:
+        session.add(model)
+
+
+def _load_examples(
+    service: Service, pipeline: Pipeline, options: TrainingOptions, learned: Learned, stages: Stages
+) -> list[list[float]]:
+    """Fills in the rated and labelled cases, and returns each case's GRS by each of its raters."""
+    procedure = pipeline.procedure
+    wanted = IS_LABELLED if options.learn == "events" else IS_RATED | IS_LABELLED
+    query = select(Case).where(Case.procedure == procedure.name, wanted).order_by(Case.id.desc())
+    ratings: defaultdict[UUID, list[Rating]] = defaultdict(list)
+    spans: defaultdict[UUID, list[Span]] = defaultdict(list)
+    with service.transaction() as session:
         cases = session.scalars(query.limit(MOST_CASES)).all()[::-1]
         ids = [case.id for case in cases]
         for rating in session.scalars(select(Rating).where(Rating.case_id.in_(ids))):
             ratings[rating.case_id].append(rating)
         for label in session.scalars(select(EventLabel).where(EventLabel.case_id.in_(ids))):
             spans[label.case_id].append((label.event, label.start, label.end))
-
-    pipeline, learned = Pipeline(service.settings, procedure), Learned()
     if len(cases) == MOST_CASES:
         learned.notes.append(f"Only the newest {MOST_CASES} rated or labelled cases were used.")
-    with stages.stage("loading features", 0, 0.2) as advance:
+    with stages.stage("loading features", 0.1, 0.2) as advance:
         for index, case in enumerate(cases):
             try:
-                example = _load(service, pipeline, case, part_of(advance, index, len(cases)))
+                example = _load(
+                    service, pipeline, case, options, part_of(advance, index, len(cases))
+                )
             except VideoError as error:
                 learned.notes.append(f"Case {case.id} was left out. {error}")
                 continue
@@ -68,17 +93,9 @@ def run(job: Job, lease: Lease, stages: Stages) -> None:
                 learned.rated.append(example)
             elif example.rating is not None:
                 learned.notes.append(
-                    f"The rating of case {case.id} was not used: it names no surgeon."
+                    f"Case {case.id} names no surgeon, so its rating was not used."
                 )
-
-    _learn(learned, pipeline, options, stages)
-    totals = [[r.grs for r in each if r.grs is not None] for each in ratings.values()]
-    card = write_card(learned, pipeline, totals).model_dump(mode="json")
-    bundle = Bundle(pipeline.backbone, pipeline.identities, learned.detector, learned.skill, card)
-    model = Model(id=new_id(), procedure=procedure.name, job_id=job.id, card=card)
-    service.storage.write(bundle_key(model.id), bundle.to_bytes())
-    with lease.finishing(stage_seconds=stages.seconds) as session:
-        session.add(model)
+    return [[r.grs for r in each if r.grs is not None] for each in ratings.values()]
 
 
 def _learn(learned: Learned, pipeline: Pipeline, options: TrainingOptions, stages: Stages) -> None:
@@ -87,7 +104,9 @@ def _learn(learned: Learned, pipeline: Pipeline, options: TrainingOptions, stage
     lack = too_few_labels if events_only else missing_ratings([e.surgeon for e in learned.rated])
     if lack:
         raise Refusal(" ".join([lack, *learned.notes[:10]]))
-    recipe = recipe_for(pipeline.procedure, options.paths, options.seed)
+    recipe = replace(
+        recipe_for(pipeline.procedure, options.paths, options.seed), kinematics=options.kinematics
+    )
     device = str(choose_device(pipeline.settings.device))
     if not too_few_labels:
         learn_events(learned, pipeline.procedure, recipe, device, stages)
@@ -96,10 +115,17 @@ def _learn(learned: Learned, pipeline: Pipeline, options: TrainingOptions, stage
 
 
 def _load(
-    service: Service, pipeline: Pipeline, case: Case, on_progress: Callable[[float], None]
+    service: Service,
+    pipeline: Pipeline,
+    case: Case,
+    options: TrainingOptions,
+    on_progress: Callable[[float], None],
 ) -> Example:
-    recording = pipeline.recording(ensure_tracks(service, pipeline, case.id, on_progress).tracks)
+    tracks = ensure_tracks(service, pipeline, case.id, on_progress).tracks
     on_progress(1)
+    recording = load_recording(service, pipeline, case.id, tracks, options.kinematics)
+    if options.kinematics and "kinematics" not in recording.features:
+        raise VideoError("It has no kinematics.")
     if reason := too_little_usable(recording):
         raise VideoError(reason)
     return Example(str(case.id), recording, case.surgeon)

@@ -1,6 +1,6 @@
 """Decodes planned pieces with FFmpeg, one single-threaded decoder per run."""
 
-from typing import cast
+from typing import Any, cast
 
 import av
 import av.logging
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from worker.video.picture import Picture, Size, size_before_turning
 from worker.video.plan import Piece
-from worker.video.source import Source
+from worker.video.source import MAX_SIDE, Source
 
 SCALING = Interpolation.AREA | Interpolation.FULL_CHR_H_INT | Interpolation.ACCURATE_RND
 # What FFmpeg logs when it patches a broken frame with parts of others and carries on.
@@ -30,6 +30,7 @@ class CpuDecoder:
         self._broken = False
         self._context = cast(VideoCodecContext, av.CodecContext.create(source.decoder, "r"))
         self._context.thread_count = 1
+        self._context.options = {"max_pixels": str(MAX_SIDE**2)}
         self._context.extradata = source.extradata or None
         self._context.width, self._context.height = source.width, source.height
         if source.codec_tag.isprintable() and len(source.codec_tag) == 4:
@@ -69,16 +70,14 @@ class CpuDecoder:
         ]
 
     def render(self, frame: av.VideoFrame) -> NDArray[np.uint8]:
-        """The frame as upright RGB."""
+        """The frame as upright RGB; of 3D, the left eye."""
         width, height = size_before_turning(self._source, frame.width, frame.height, self._size)
-        image = self._reformatter.reformat(
-            frame,
-            width,
-            frame.height if frame.interlaced_frame else height,
-            "rgb24",
-            interpolation=SCALING,
-            threads=1,
-        ).to_ndarray()
+        eyes = 2 if self._source.side_by_side else 1
+        rows = frame.height if frame.interlaced_frame else height
+        scaled = self._reformatter.reformat(
+            frame, eyes * width, rows, "rgb24", interpolation=SCALING, threads=1
+        )
+        image: NDArray[Any] = scaled.to_ndarray()[:, :width]
         if frame.interlaced_frame:  # one field, as the two show different moments
-            image = cv2.resize(image[::2], (width, height), interpolation=cv2.INTER_AREA)  # type: ignore[assignment]
-        return np.ascontiguousarray(np.rot90(image, self._source.quarter_turns), np.uint8)
+            image = cv2.resize(image[::2], (width, height), interpolation=cv2.INTER_AREA)
+        return np.ascontiguousarray(np.rot90(image, self._source.quarter_turns))

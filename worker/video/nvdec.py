@@ -135,7 +135,7 @@ class Nvdec:
         return (
             source.codec in self.codecs
             and source.pixel_format in PIXEL_FORMATS
-            and not source.interlaced
+            and not (source.interlaced or source.side_by_side)
             and all(SMALLEST_SIDE <= side <= LARGEST_SIDE for side in (source.width, source.height))
         )
 

@@ -7,6 +7,7 @@ from worker.video.plan import Piece
 from worker.video.source import Source
 
 Size = tuple[int, int]  # width, height
+WIDEST_SINGLE_VIEW = 2.1  # width over height
 
 
 @dataclass(frozen=True)
@@ -25,5 +26,10 @@ class Decoder(Protocol):
 def size_before_turning(source: Source, width: int, height: int, upright: Size | None) -> Size:
     """The size to scale a frame to. With no size asked for, its own with square pixels."""
     if upright is None:
-        return round(width * source.pixel_aspect), height
+        width = round(width * source.pixel_aspect)
+        # Each eye of 3D is either whole, making the frame very wide, or squeezed to half.
+        return (
+            width // 2 if source.side_by_side and width > WIDEST_SINGLE_VIEW * height else width,
+            height,
+        )
     return (upright[1], upright[0]) if source.quarter_turns % 2 else upright

@@ -4,29 +4,29 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 
 from models.cores import usable_cores
 from worker.concurrency import results_in_order
 from worker.video.cpu import CpuDecoder
+from worker.video.files import VideoError, VideoFile
 from worker.video.picture import Decoder, Picture, Size
 from worker.video.plan import Piece, plan_pieces
-from worker.video.source import MAX_HOURS, Source, VideoError, inspect_video
-from worker.video.timeline import Timeline
+from worker.video.source import MAX_HOURS, Source, inspect_video
+from worker.video.timeline import Keep, Timeline
 
 OpenDecoder = Callable[[Source, Size | None], Decoder]
 _Decoded = tuple[Decoder, list[Picture]]
 
 
-def inspect_videos(paths: Sequence[Path]) -> list[Source]:
+def inspect_videos(files: Sequence[VideoFile]) -> list[Source]:
     sources = []
-    for number, path in enumerate(paths, 1):
+    for number, file in enumerate(files, 1):
         try:
-            sources.append(inspect_video(path))
+            sources.append(inspect_video(file))
         except VideoError as error:
-            if len(paths) == 1:
+            if len(files) == 1:
                 raise
-            raise VideoError(f"File {number} of {len(paths)}: {error}") from error
+            raise VideoError(f"File {number} of {len(files)}: {error}") from error
     return sources
 
 
@@ -42,12 +42,12 @@ class Sampler:
         rate: float,
         size: Size | None = None,
         *,
-        first_sample: int = 0,
+        keep: Keep | None = None,
         max_hours: float = MAX_HOURS,
         open_decoder: OpenDecoder = CpuDecoder,
         threads: int | None = None,
     ) -> None:
-        self.timeline = Timeline(sources, rate, first_sample, max_hours)
+        self.timeline = Timeline(sources, rate, keep, max_hours)
         self.expected_samples = max(1, round(sum(s.claimed_seconds for s in sources) * rate))
         self.samples_by_decoder: Counter[str] = Counter()
         self._size = size

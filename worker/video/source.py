@@ -2,21 +2,30 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import av
 import av.logging
+from av.bitstream import BitStreamFilterContext
 from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
 
+from worker.video.files import DICOM_MAGIC, VideoError, VideoFile, open_bytes, unwrap_dicom
+from worker.video.stereo import is_side_by_side
+
 # Self-contained formats only. A playlist (ffconcat, HLS) would decode another patient's file.
 CONTAINERS = "mov,matroska,mpegts,mpeg,avi,asf"
+BARE_STREAMS = "mpegvideo,h264,hevc"  # inside DICOM, which gives their frame rate
+UNORDERED_FORMATS = ("avi", "h264", "hevc")  # they keep the decoding order only
 MAX_HOURS = 24.0
 MAX_SIDE = 8192
 PROBED_PACKETS = 2000
+READ_BYTES = 1 << 20
 
 # FFmpeg reports concealed damage only in its log, which the decoder captures. The rest is noise.
 av.logging.set_level(av.logging.INFO)
@@ -25,15 +34,11 @@ logging.getLogger("libav").propagate = False
 logging.getLogger("libav").addHandler(logging.NullHandler())
 
 
-class VideoError(Exception):
-    """A recording cannot be used. The message names the cause and never the file's name."""
-
-
 @dataclass(frozen=True)
 class Source:
-    """One file, as far as its header and first picture describe it."""
+    """One file, as far as its header and first pictures describe it."""
 
-    path: Path
+    file: VideoFile
     codec: str
     decoder: str
     codec_tag: str
@@ -45,47 +50,81 @@ class Source:
     colorspace: int
     color_range: int
     interlaced: bool
+    side_by_side: bool
     pixel_aspect: float
     quarter_turns: int  # anticlockwise, to bring the picture upright
     claimed_seconds: float  # headers lie, so this serves progress and limits only
 
 
 @contextmanager
-def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
-    if not path.is_file():
-        raise VideoError("There is no such file.")
-    if path.stat().st_size == 0:
-        raise VideoError("The file is empty.")
-    options = {"format_whitelist": CONTAINERS, "protocol_whitelist": "file", "fflags": "+genpts"}
-    try:
-        container = av.open(f"file:{path}", container_options=options, metadata_errors="ignore")
-    except av.FFmpegError as error:
-        raise VideoError(_why_unopenable(path)) from error
-    with container:
-        moving = [
-            s for s in container.streams.video if Disposition.attached_pic not in s.disposition
-        ]
-        if not moving:
-            raise VideoError("The file holds no video track.")
-        known = [stream for stream in moving if stream.codec_context]
-        if not known:
-            raise VideoError("The video's codec is not supported.")
-        yield container, max(known, key=lambda stream: stream.width * stream.height)
+def open_video(file: VideoFile) -> Iterator[tuple[InputContainer, VideoStream]]:
+    with open_bytes(file) as raw:
+        if not (head := raw.read(DICOM_MAGIC.stop)):
+            raise VideoError("The file is empty.")
+        raw.seek(0)
+        options = {
+            "format_whitelist": CONTAINERS,
+            "protocol_whitelist": "none",
+            "fflags": "+genpts",
+        }
+        target: Any = raw
+        if head[DICOM_MAGIC] == b"DICM":
+            video = unwrap_dicom(raw)
+            target, options["format_whitelist"] = video.stream, f"{CONTAINERS},{BARE_STREAMS}"
+            options |= {"framerate": str(video.frame_rate)} if video.frame_rate else {}
+        elif isinstance(file, Path):  # FFmpeg reads it itself, without the GIL
+            target, options["protocol_whitelist"] = f"file:{file}", "file"
+        try:
+            container = av.open(
+                target,
+                "r",
+                container_options=options,
+                metadata_errors="ignore",
+                buffer_size=READ_BYTES,
+            )
+        except av.FFmpegError as error:
+            raise VideoError(_why_unopenable(head)) from error
+        with container:
+            yield container, _main_stream(container)
 
 
-def _why_unopenable(path: Path) -> str:
-    with path.open("rb") as file:
-        is_mp4 = file.read(8)[4:] == b"ftyp"
-    if is_mp4:
+def _main_stream(container: InputContainer) -> VideoStream:
+    moving = [s for s in container.streams.video if Disposition.attached_pic not in s.disposition]
+    if not moving:
+        raise VideoError("The file holds no video track.")
+    if not (known := [stream for stream in moving if stream.codec_context]):
+        raise VideoError("The video's codec is not supported.")
+    return max(known, key=lambda stream: stream.width * stream.height)
+
+
+def _why_unopenable(head: bytes) -> str:
+    if head[4:8] == b"ftyp":
         return (
             "This MP4 has no usable index (moov atom): the recording was interrupted, "
             "or the copy is incomplete."
         )
-    return "The file is not a video in a supported container (MP4, MOV, MKV, TS, MPG, AVI or WMV)."
+    return "The file is not a video in a supported form: MP4, MOV, MKV, TS, MPG, AVI, WMV or DICOM."
 
 
 def read_packets(container: InputContainer, stream: VideoStream) -> Iterator[av.Packet | None]:
     """The stream's packets in decoding order, with None where bytes had to be skipped."""
+    context = stream.codec_context
+    unordered = container.format.name in UNORDERED_FORMATS and context.name in ("h264", "hevc")
+    if not (unordered and context.reorder_depth):
+        yield from _demux(container, stream)
+        return
+    display_order = BitStreamFilterContext("dts2pts", stream)
+    for index, packet in enumerate(filter(None, _demux(container, stream))):
+        if packet.dts is None:
+            packet.dts = index * (packet.duration or 1)
+        try:
+            yield from display_order.filter(packet)
+        except av.FFmpegError:
+            yield None
+    yield from display_order.filter(None)
+
+
+def _demux(container: InputContainer, stream: VideoStream) -> Iterator[av.Packet | None]:
     failures_in_a_row = 0
     while failures_in_a_row < 100_000:
         try:
@@ -99,19 +138,20 @@ def read_packets(container: InputContainer, stream: VideoStream) -> Iterator[av.
             yield None
 
 
-def inspect_video(path: Path) -> Source:
+def inspect_video(file: VideoFile) -> Source:
     """Check that a file can be decoded, by decoding its first picture."""
-    with open_video(path) as (container, stream):
+    with open_video(file) as (container, stream):
         context = stream.codec_context
         if max(context.width, context.height) > MAX_SIDE:
             raise VideoError(
                 f"The picture is {context.width}x{context.height}; the limit is {MAX_SIDE} a side."
             )
-        context.thread_count = 1
-        frame = _first_frame(container, stream)
-        has_stream_length = stream.duration and stream.time_base
+        context.thread_count, context.options = 1, {"max_pixels": str(MAX_SIDE**2)}
+        if not (frame := _next_frame(container, stream)):
+            raise VideoError("No picture of the video track could be decoded.")
+        ticks = stream.duration if stream.time_base else None
         return Source(
-            path=path,
+            file=file,
             codec=context.codec.canonical_name,
             decoder=context.name,
             codec_tag=context.codec_tag if container.format.name in ("avi", "asf") else "",
@@ -123,24 +163,28 @@ def inspect_video(path: Path) -> Source:
             colorspace=frame.colorspace,
             color_range=frame.color_range,
             interlaced=frame.interlaced_frame,
+            side_by_side=is_side_by_side(chain([frame], _frames_throughout(container, stream))),
             pixel_aspect=float(stream.sample_aspect_ratio or 1),
             quarter_turns=round(frame.rotation / 90) % 4,
             claimed_seconds=(
-                (stream.duration or 0) * float(stream.time_base or 0)
-                if has_stream_length
+                ticks * float(stream.time_base or 0)
+                if ticks
                 else (container.duration or 0) / av.time_base
             ),
         )
 
 
-def _first_frame(container: InputContainer, stream: VideoStream) -> av.VideoFrame:
-    packets = (packet for packet in read_packets(container, stream) if packet)
-    for _, packet in zip(range(PROBED_PACKETS), packets, strict=False):
-        try:
+def _next_frame(container: InputContainer, stream: VideoStream) -> av.VideoFrame | None:
+    for packet in chain(islice(filter(None, _demux(container, stream)), PROBED_PACKETS), [None]):
+        with suppress(av.FFmpegError):
             if frames := stream.decode(packet):
                 return frames[0]
-        except av.FFmpegError:
-            continue
-    if frames := stream.decode(None):
-        return frames[0]
-    raise VideoError("No picture of the video track could be decoded.")
+    return None
+
+
+def _frames_throughout(container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame]:
+    for share in (0.5, 0.25, 0.75, 0.1, 0.9):
+        with suppress(av.FFmpegError):
+            container.seek((container.start_time or 0) + int(share * (container.duration or 0)))
+            if frame := _next_frame(container, stream):
+                yield frame

@@ -4,19 +4,22 @@ import heapq
 import math
 import statistics
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
 import av
 
-from worker.video.source import MAX_HOURS, Source, VideoError, open_video, read_packets
+from worker.video.files import VideoError
+from worker.video.source import MAX_HOURS, Source, open_video, read_packets
 
 REORDER_DEPTH = 32  # twice what H.264 and HEVC allow between decoding and display order
 ROUNDING = 0.002  # seconds; Matroska and ASF round their timestamps to milliseconds
 LONGEST_HOLD = 0.25  # seconds that any frame may stay on screen; slow video may hold longer
 CLOCK_JUMP = 10.0  # seconds; FFmpeg's own threshold for a discontinuity
 NO_SAMPLES = range(0)
+
+Keep = Callable[[range], bool]  # whether the picture that these samples show is wanted
 
 
 @dataclass(slots=True)
@@ -37,13 +40,13 @@ class Timeline:
         self,
         sources: Sequence[Source],
         rate: float,
-        first_sample: int = 0,
+        keep: Keep | None = None,
         max_hours: float = MAX_HOURS,
     ) -> None:
         self._sources = sources
         self._rate = rate
         self._max_hours = max_hours
-        self._first_sample = first_sample
+        self._keep = keep
         self.seconds = 0.0  # read so far; the case's length once `stretches` is exhausted
 
     @property
@@ -54,7 +57,7 @@ class Timeline:
         """Runs of frames that share a clock, each in decoding order."""
         for source in self._sources:
             start = self.seconds
-            with open_video(source.path) as (container, stream):
+            with open_video(source.file) as (container, stream):
                 clock_can_jump = container.format.name in ("mpegts", "mpeg")
                 frames = _read_frames(read_packets(container, stream), source, clock_can_jump)
                 for _, stretch in groupby(frames, lambda frame: frame.clock):
@@ -93,9 +96,9 @@ class Timeline:
                 usual = max(_usual_interval(recent), _usual_interval(upcoming)) or frame.length
                 if end - start > 2.5 * usual:
                     shown_until = start + usual  # the rest is a gap, never filled from another time
-            first = max(self._next_sample(start + offset), self._first_sample, self.sample_count)
+            first = max(self._next_sample(start + offset), self.sample_count)
             stop = self._next_sample(shown_until + offset)
-            if stop > first:
+            if stop > first and (not self._keep or self._keep(range(first, stop))):
                 frame.samples = range(first, stop)
             self._advance(max(self.seconds, end + offset))
 

@@ -1,0 +1,47 @@
+"""Request bodies that are read whole, and their limit. A route that streams sets its own."""
+
+from typing import Annotated, Any
+
+from fastapi import Depends, Request
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+MAX_JSON_BYTES = 10_000_000
+MAX_FILE_BYTES = 200_000_000  # sheets, kinematics, masks and bundles, read only once a key is known
+
+
+class BodyLimit:
+    """Starlette's own limiter answers in plain text, where clients expect a problem."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        received, state = 0, scope.setdefault("state", {})
+
+        async def counting() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received > (limit := state.get("body_limit", MAX_JSON_BYTES)):
+                raise HTTPException(413, f"This body may hold {limit:,} bytes at most.")
+            return message
+
+        await self._app(scope, counting, send)
+
+
+async def _raw_body(request: Request) -> bytes:
+    if request.headers.get("content-type", "").startswith("multipart/"):
+        raise HTTPException(415, "Send the file itself as the body, as `curl --data-binary` does.")
+    request.state.body_limit = MAX_FILE_BYTES
+    return await request.body()
+
+
+# Declare it after the key, so that the body is not read for a stranger.
+RawBody = Annotated[bytes, Depends(_raw_body)]
+
+
+def raw_body_of(*media_types: str) -> dict[str, Any]:
+    """Describes a raw body to OpenAPI."""
+    schema = {"schema": {"type": "string", "format": "binary"}}
+    return {"requestBody": {"required": True, "content": dict.fromkeys(media_types, schema)}}

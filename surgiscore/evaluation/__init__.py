@@ -1,0 +1,1 @@
+"""Measures the product's own extractors, training and scoring on public data."""
