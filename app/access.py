@@ -1,21 +1,24 @@
 """Who is calling, and what they may reach."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import Awaitable, Callable
 from http import HTTPStatus
-from typing import Annotated, Any
-from uuid import UUID
+from typing import Annotated, NoReturn
 
-from fastapi import Depends, Request
+from fastapi import Depends, Header, Request
+from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from sqlalchemy import Select, select
-from sqlalchemy.orm import Session
 
-from app.errors import NotFound, Refusal
+from app.errors import Refusal
 from app.keys import find_key
 from app.roles import Role
 from app.service import Service
 from app.sweeper import Sweeper
-from app.tables import ApiKey, Case, Job, lock_case
+from app.tables import ApiKey
+
+BAD_KEYS_ALLOWED = 10  # from one address, until it has sent none for BAD_KEY_MEMORY seconds
+BAD_KEY_MEMORY = 60
+BAD_KEY_DELAY = 1.0
 
 _bearer = HTTPBearer(auto_error=False, description="A key from `surgiscore keys create`.")
 
@@ -30,68 +33,55 @@ async def _sweeper(request: Request) -> Sweeper:
 
 Backend = Annotated[Service, Depends(_service)]
 Dispatcher = Annotated[Sweeper, Depends(_sweeper)]
+IdempotencyKey = Annotated[str | None, Header(max_length=255, pattern=r"^[ -~]+$")]
 
 
-def _key_with(*roles: Role) -> Callable[..., ApiKey]:
-    def authenticate(
-        service: Backend, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+def _look_up(service: Service, secret: str) -> ApiKey | None:
+    with service.reading() as session:
+        return find_key(session, secret)
+
+
+async def _refuse_stranger(request: Request, tried_a_key: bool) -> NoReturn:
+    """Good keys are never slowed, or one broken client could lock out all behind its proxy."""
+    failures, address = request.app.state.bad_keys, request.client and request.client.host
+    if tried_a_key:
+        failures[address] = count = failures.get(address, 0) + 1
+        if count > BAD_KEYS_ALLOWED:
+            await asyncio.sleep(BAD_KEY_DELAY)
+            headers = {"Retry-After": str(BAD_KEY_MEMORY)}
+            raise Refusal("Too many bad keys came from this address.", 429, headers)
+    raise Refusal(
+        "Send an API key as `Authorization: Bearer KEY`, one that is not expired or revoked.",
+        HTTPStatus.UNAUTHORIZED,
+        {"WWW-Authenticate": "Bearer"},
+    )
+
+
+def _key_with(*roles: Role, whole_site: bool = False) -> Callable[..., Awaitable[ApiKey]]:
+    async def authenticate(
+        request: Request, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
     ) -> ApiKey:
-        with service.transaction() as session:
-            key = given and find_key(session, given.credentials)
+        key = given and await run_in_threadpool(
+            _look_up, request.app.state.service, given.credentials
+        )
         if not key:
-            raise Refusal(
-                "Send a valid API key as `Authorization: Bearer KEY`.",
-                HTTPStatus.UNAUTHORIZED,
-                {"WWW-Authenticate": "Bearer"},
-            )
+            await _refuse_stranger(request, bool(given))
+        request.state.key = key
         if key.role not in roles:
             raise Refusal(
-                f"This needs the role {' or '.join(roles)}; the key's is {key.role}.",
-                HTTPStatus.FORBIDDEN,
+                f"This needs the role {' or '.join(roles)}; the key's is {key.role}.", 403
             )
+        if whole_site and key.surgeon:
+            raise Refusal("This shows other surgeons' data, and the key is bound to one.", 403)
         return key
 
     return authenticate
 
 
+_READERS = (Role.viewer, Role.rater, Role.admin)
 AnyKey = Annotated[ApiKey, Depends(_key_with(*Role))]
 Uploader = Annotated[ApiKey, Depends(_key_with(Role.uploader, Role.admin))]
-Viewer = Annotated[ApiKey, Depends(_key_with(Role.viewer, Role.rater, Role.admin))]
+Viewer = Annotated[ApiKey, Depends(_key_with(*_READERS))]
+SiteViewer = Annotated[ApiKey, Depends(_key_with(*_READERS, whole_site=True))]
 Rater = Annotated[ApiKey, Depends(_key_with(Role.rater, Role.admin))]
 Admin = Annotated[ApiKey, Depends(_key_with(Role.admin))]
-
-
-def visible_cases(key: ApiKey) -> Select[Any]:
-    """An uploader sees only what it sent."""
-    query = select(Case)
-    return query.where(Case.uploaded_by == key.id) if key.role == Role.uploader else query
-
-
-def visible_jobs(key: ApiKey) -> Select[Any]:
-    if (limits := visible_cases(key).whereclause) is None:
-        return select(Job)
-    return select(Job).join(Case, Case.id == Job.case_id).where(limits)
-
-
-def get_case(session: Session, key: ApiKey, case_id: UUID, *, lock: bool = False) -> Case:
-    query = visible_cases(key).where(Case.id == case_id)
-    if lock:
-        lock_case(session, case_id)
-    if case := session.scalar(query):
-        return case
-    raise NotFound("There is no such case.")
-
-
-def get_job(session: Session, key: ApiKey, job_id: UUID) -> Job:
-    if job := session.scalar(visible_jobs(key).where(Job.id == job_id)):
-        return job
-    raise NotFound("There is no such job.")
-
-
-def check_rater(key: ApiKey, rater: str | None) -> None:
-    """A rater must not be able to overwrite a colleague's rating."""
-    if key.role != Role.admin and rater not in (None, key.name):
-        raise Refusal(
-            f"This key rates as {key.name!r}. Only an admin may act for another rater.",
-            HTTPStatus.FORBIDDEN,
-        )

@@ -1,16 +1,24 @@
 """Finds a case's current assessment, and ranks its measures among the site's other cases."""
 
+import threading
+from bisect import bisect_left, bisect_right
 from uuid import UUID
 
+from cachetools import TTLCache
 from sqlalchemy import case as sql_case
-from sqlalchemy import func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.errors import NotFound
 from app.schemas.assessments import AssessmentOut
 from app.tables import ActiveModel, Assessment, Case, Job, Measure
 
-LEAST_COHORT = 5
+LEAST_OTHERS = 5
+MOST_COMPARED = 2000  # the newest cases
+# A cohort this large hardly moves in a minute, and pollers would otherwise read it each time.
+CACHED_FROM = 200
+_cohorts: TTLCache[tuple[object, ...], list[float]] = TTLCache(500, 60)
+_cohorts_lock = threading.Lock()
 
 
 def find_assessment(session: Session, case: Case, model_id: UUID | None = None) -> Assessment:
@@ -26,7 +34,7 @@ def find_assessment(session: Session, case: Case, model_id: UUID | None = None) 
         raise NotFound("That model has not assessed this case.")
     job = session.get_one(Job, case.job_id)
     raise NotFound(
-        f"The case has no assessment: its job's status is {job.status}. {job.error or ''}".strip()
+        f"The case has no assessment: its job is {job.status}. {job.error or ''}".strip()
     )
 
 
@@ -36,14 +44,22 @@ def show_assessment(row: Assessment) -> AssessmentOut:
 
 def add_percentiles(session: Session, assessment: AssessmentOut) -> AssessmentOut:
     for own in session.scalars(select(Measure).where(Measure.case_id == assessment.case_id)).all():
-        below, up_to, count = session.execute(
-            select(
-                func.count().filter(Measure.value < own.value),
-                func.count().filter(Measure.value <= own.value),
-                func.count(),
-            ).where(Measure.cohort == own.cohort, Measure.name == own.name)
-        ).one()
-        shown = assessment.measures.get(own.name)
-        if shown and shown.value == own.value and count > LEAST_COHORT:
-            shown.percentile = 100 * (below + up_to - 1) / 2 / (count - 1)  # ties count half
+        shown, values = assessment.measures.get(own.name), _cohort(session, own)
+        below, up_to = bisect_left(values, own.value), bisect_right(values, own.value)
+        itself = up_to > below
+        if shown and shown.value == own.value and (others := len(values) - itself) >= LEAST_OTHERS:
+            shown.percentile = 100 * (below + up_to - itself) / 2 / others  # ties count half
     return assessment
+
+
+def _cohort(session: Session, own: Measure) -> list[float]:
+    key = (session.get_bind(), own.cohort, own.name)
+    with _cohorts_lock:
+        if values := _cohorts.get(key):
+            return values
+    alike = select(Measure.value).where(Measure.cohort == own.cohort, Measure.name == own.name)
+    values = sorted(session.scalars(alike.order_by(Measure.case_id.desc()).limit(MOST_COMPARED)))
+    if len(values) >= CACHED_FROM:
+        with _cohorts_lock:
+            _cohorts[key] = values
+    return values

@@ -4,7 +4,10 @@ from collections.abc import Callable
 
 from sqlalchemy import select
 
+from app.errors import Refusal
 from app.limits import check_size
+from app.presence import live_workers
+from app.queue import QUEUES
 from app.service import Service
 from app.tables import Job
 
@@ -24,8 +27,16 @@ def check_storage(service: Service) -> None:
     service.storage.write("health/probe", b"ok")
 
 
+def check_workers(service: Service) -> None:
+    with service.reading() as session:
+        served = {worker.queue for worker in live_workers(session, service)}
+    if unserved := [queue for queue in QUEUES if queue not in served]:
+        raise Refusal(f"No worker serves the queue: {', '.join(unserved)}.")
+
+
 CHECKS: dict[str, Callable[[Service], None]] = {
     "database": check_database,
     "broker": check_broker,
     "storage": check_storage,
+    "workers": check_workers,
 }

@@ -27,6 +27,10 @@ class Conflict(Refusal):
         super().__init__(detail, HTTPStatus.CONFLICT)
 
 
+class StorageUnavailable(Exception):
+    """The bucket did not answer. Worth trying again, unlike a refusal."""
+
+
 def describe_invalid(errors: Sequence[Any]) -> str:
     """Pydantic's findings as one line, without the input itself."""
     return " ".join(

@@ -15,7 +15,7 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
 from app.errors import Refusal
-from app.limits import check_size
+from app.limits import check_file_count, check_size
 from app.service import Service
 
 WRITE_BYTES = 4 << 20
@@ -69,10 +69,7 @@ class _Files:
         self.staged: list[StagedFile] = []
 
     def begin(self) -> None:
-        if len(self.staged) == (most := self._service.settings.max_case_files):
-            raise Refusal(
-                f"A case may hold {most} files at most.", HTTPStatus.REQUEST_ENTITY_TOO_LARGE
-            )
+        check_file_count(self._service, len(self.staged) + 1)
         self._path = self._folder / str(len(self.staged))
         self._file, self._hash = self._path.open("wb"), hashlib.sha256()
 

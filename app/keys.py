@@ -2,24 +2,38 @@
 
 import hashlib
 import secrets
+from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, or_, select
 from sqlalchemy.orm import Session
 
-from app.roles import Role
-from app.tables import ApiKey, new_id
+from app.errors import NotFound
+from app.schemas.admin import NewKey
+from app.tables import ApiKey, new_id, now
 
 
 def _digest(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
-def create_key(session: Session, role: Role, name: str | None = None) -> str:
+def create_key(session: Session, wanted: NewKey) -> tuple[ApiKey, str]:
     secret, key_id = f"sgs_{secrets.token_urlsafe(32)}", new_id()
-    name = name or f"{role}-{key_id.hex[-8:]}"
-    session.add(ApiKey(id=key_id, digest=_digest(secret), name=name, role=role))
-    return secret
+    name = wanted.name or f"{wanted.role}-{key_id.hex[-8:]}"
+    key = ApiKey(id=key_id, digest=_digest(secret), **wanted.model_dump() | {"name": name})
+    session.add(key)
+    session.flush()
+    return key, secret
+
+
+def in_force() -> ColumnElement[bool]:
+    return ApiKey.revoked_at.is_(None) & or_(ApiKey.expires_at.is_(None), ApiKey.expires_at > now())
 
 
 def find_key(session: Session, secret: str) -> ApiKey | None:
-    return session.scalar(select(ApiKey).where(ApiKey.digest == _digest(secret)))
+    return session.scalar(select(ApiKey).where(ApiKey.digest == _digest(secret), in_force()))
+
+
+def revoke_key(session: Session, key_id: UUID) -> None:
+    if not (key := session.get(ApiKey, key_id)):
+        raise NotFound("There is no such key.")
+    key.revoked_at = key.revoked_at or now()

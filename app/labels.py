@@ -10,8 +10,9 @@ from app.errors import Refusal
 from app.procedures import match_name
 from app.schemas.labels import EventSpan, NewRating
 from app.schemas.procedures import Procedure, Scale
-from app.tables import EventLabel, Rating
+from app.tables import EventLabel, Measure, Rating
 
+LATE_START_SECONDS = 30  # labels are often made on a copy that runs a little longer
 SUM_TOLERANCE = 0.051  # sheets round to one decimal
 
 
@@ -51,7 +52,20 @@ def save_rating(session: Session, case_id: UUID, rating: NewRating, default_rate
     return row
 
 
-def checked_span(span: EventSpan, procedure: Procedure) -> EventSpan:
+def known_length(session: Session, case_id: UUID) -> float | None:
+    """The case's seconds of video, once it has been analysed."""
+    measure = session.get(Measure, (case_id, "duration"))
+    return measure and measure.value
+
+
+def check_starts_in_video(start: float, length: float | None) -> None:
+    """Catches frames, milliseconds or the time of day given as seconds."""
+    if length and start > length + LATE_START_SECONDS:
+        raise Refusal(f"An event starts at {start:g} s, but the video lasts {length:g} s.")
+
+
+def checked_span(span: EventSpan, procedure: Procedure, length: float | None) -> EventSpan:
+    check_starts_in_video(span.start, length)
     return span.model_copy(update={"event": match_name(span.event, procedure.events, "event")})
 
 

@@ -19,3 +19,8 @@ def check_size(service: Service, total: int, still_to_come: int) -> None:
             "The server's disk is too full for this upload. Free some space and send it again.",
             HTTPStatus.INSUFFICIENT_STORAGE,
         )
+
+
+def check_file_count(service: Service, count: int) -> None:
+    if count > (most := service.settings.max_case_files):
+        raise Refusal(f"A case may hold {most} files at most.", HTTPStatus.REQUEST_ENTITY_TOO_LARGE)

@@ -4,25 +4,55 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
+from cachetools import TTLCache
 from fastapi import FastAPI
 from fastapi_swagger import patch_fastapi
 
+from app.access import BAD_KEY_MEMORY
+from app.audit import Audit
 from app.bodies import BodyLimit
+from app.broker import prune_embedded_broker
+from app.observing import Observing
 from app.problems import PROBLEM_RESPONSES, handle_problems
+from app.queue import announce, take_back_expired
+from app.removals import remove_abandoned_staging, remove_due, remove_old_videos
 from app.routes import (
+    admin,
     assessments,
     attachments,
     cases,
     health,
+    imports,
     jobs,
     labels,
     models,
     procedures,
     training,
+    trends,
+    uploads,
+    webhooks,
 )
 from app.service import Service
-from app.sweeper import job_sweeper, storage_sweeper
+from app.sweeper import Chore, Sweeper
+from app.uploads import remove_expired_uploads
+from app.webhooks import queue_deliveries, send_deliveries
 
+RESOURCES = (
+    cases,
+    uploads,
+    jobs,
+    assessments,
+    labels,
+    attachments,
+    imports,
+    trends,
+    procedures,
+    training,
+    models,
+    webhooks,
+    admin,
+    health,
+)
 DESCRIPTION = (
     "Scores surgical skill from video, as feedback in training. "
     "Not a medical device, and not a ground for credentialing."
@@ -31,7 +61,20 @@ DESCRIPTION = (
 
 @asynccontextmanager
 async def _lifespan(api: FastAPI) -> AsyncIterator[None]:
-    sweepers = [api.state.sweeper, storage_sweeper(api.state.service)]
+    service = api.state.service
+    removing: list[Chore] = [
+        remove_old_videos,
+        remove_due,
+        remove_abandoned_staging,
+        remove_expired_uploads,
+        prune_embedded_broker,
+    ]
+    # Apart, so that a slow bucket or receiver holds up no job.
+    sweepers = [
+        api.state.sweeper,
+        Sweeper(service, [queue_deliveries, send_deliveries], 1),
+        Sweeper(service, removing, service.settings.lease_seconds),
+    ]
     for sweeper in sweepers:
         sweeper.start()
     yield
@@ -54,20 +97,15 @@ def create_api(service: Service) -> FastAPI:
         swagger_ui_oauth2_redirect_url=None,
     )
     api.state.service = service
-    api.state.sweeper = job_sweeper(service)
+    api.state.sweeper = Sweeper(
+        service, [take_back_expired, announce], min(2, service.settings.lease_seconds / 4)
+    )
+    api.state.bad_keys = TTLCache(10_000, BAD_KEY_MEMORY)
     handle_problems(api)
     api.add_middleware(BodyLimit)
-    for resource in (
-        cases,
-        jobs,
-        assessments,
-        labels,
-        attachments,
-        procedures,
-        training,
-        models,
-        health,
-    ):
+    api.add_middleware(Audit, service)
+    api.add_middleware(Observing)
+    for resource in RESOURCES:
         api.include_router(resource.router)
     patch_fastapi(api, swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None})
     return api

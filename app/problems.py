@@ -2,7 +2,7 @@
 
 import errno
 import logging
-from http import HTTPStatus
+from http.client import responses
 from typing import Any
 
 from fastapi import FastAPI, Request
@@ -13,7 +13,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from app.errors import Refusal, describe_invalid
+from app.errors import Refusal, StorageUnavailable, describe_invalid
 from app.schemas.common import Problem
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ PROBLEM_RESPONSES: dict[int | str, dict[str, Any]] = {
 def problem(status: int, detail: str, headers: Any = None) -> JSONResponse:
     # A message may quote input, and JSON input can hold lone surrogates.
     detail = detail.encode(errors="replace").decode()
-    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
+    body = Problem(title=responses.get(status, "Refused"), status=status, detail=detail)
     return JSONResponse(body.model_dump(), status, headers, MEDIA_TYPE)
 
 
@@ -58,7 +58,14 @@ def handle_problems(api: FastAPI) -> None:
     @api.exception_handler(PoolTimeout)
     async def database_down(_: Request, error: Exception) -> JSONResponse:
         log.error("The database is unavailable: %s", error)
+        if "disk is full" in str(error) or "No space left" in str(error):
+            return problem(507, "The database's disk is full. Free some space and try again.")
         return problem(503, "The database is unavailable. Try again.", {"Retry-After": "5"})
+
+    @api.exception_handler(StorageUnavailable)
+    async def storage_down(_: Request, error: Exception) -> JSONResponse:
+        log.error("The storage is unavailable: %s", error)
+        return problem(503, "The storage is unavailable. Try again.", {"Retry-After": "5"})
 
     @api.exception_handler(OSError)
     async def disk_full(_: Request, error: OSError) -> JSONResponse:

@@ -14,13 +14,18 @@ from app.tables import Case, Job, new_id, now
 
 log = logging.getLogger(__name__)
 
-JobKind = Literal["analysis", "training", "rescoring"]
+JobKind = Literal["analysis", "training", "rescoring", "import"]
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 UNFINISHED = ("queued", "running")
 
 # Separate queues, so that short work never waits behind a video or a training run.
 QUEUES = ("quick", "analysis", "training")
-FIRST_QUEUE: dict[str, str] = {"analysis": "quick", "rescoring": "quick", "training": "training"}
+FIRST_QUEUE: dict[str, str] = {
+    "analysis": "quick",
+    "rescoring": "quick",
+    "import": "quick",
+    "training": "training",
+}
 # Workers take the oldest jobs first, so only those need repeating if messages were lost.
 REPEATED_PER_SWEEP = 16
 IDLE: dict[str, Any] = {"lease_ends": None, "announced": None, "eta_seconds": None}
@@ -131,6 +136,7 @@ def retry(session: Session, job: Job) -> None:
         progress=0,
         error=None,
         finished_at=None,
+        reported=False,
         **IDLE,
     ):
         raise Conflict(f"Only a failed or cancelled job can be retried; this one is {job.status}.")

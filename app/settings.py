@@ -1,10 +1,10 @@
 """Every setting, read from `SURGISCORE_*` variables."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 GIGABYTE = 10**9
 
@@ -15,6 +15,8 @@ class Settings(BaseSettings):
     data_dir: Path = Field(default_factory=lambda: Path.home() / ".local/share/surgiscore")
     database_url: str | None = Field(default=None, repr=False)
     broker_url: str | None = Field(default=None, repr=False)
+    storage_url: str | None = Field(default=None, pattern=r"^s3://.+")
+    storage_endpoint: str | None = None
 
     backbone: str = "dinov2-small"
     weights_dir: Path | None = None
@@ -26,12 +28,20 @@ class Settings(BaseSettings):
     max_case_hours: float = Field(default=24, gt=0)
     max_case_files: int = Field(default=200, gt=0)
     min_free_bytes: int = Field(default=GIGABYTE, ge=0)
-    upload_idle_seconds: float = Field(default=60, gt=0)
+    upload_idle_seconds: float = Field(default=30, gt=0)
 
     lease_seconds: float = Field(default=60, gt=0)
     stall_seconds: float = Field(default=600, gt=0)
     checkpoint_seconds: float = Field(default=30, gt=0)
     max_attempts: int = Field(default=3, gt=0)
+
+    video_retention_days: float | None = Field(default=None, gt=0, le=100_000)
+    webhook_hosts: Annotated[list[str], NoDecode] = []
+
+    @field_validator("webhook_hosts", mode="before")
+    @classmethod
+    def _comma_separated(cls, hosts: object) -> object:
+        return hosts.replace(",", " ").split() if isinstance(hosts, str) else hosts
 
     @field_validator("data_dir")
     @classmethod

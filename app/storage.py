@@ -38,8 +38,12 @@ def mask_key(case_id: UUID, sample: int) -> str:
     return f"{case_folder(case_id)}/masks/{sample}.png"
 
 
+def model_folder(model_id: UUID) -> str:
+    return f"models/{model_id}"
+
+
 def bundle_key(model_id: UUID) -> str:
-    return f"models/{model_id}/bundle.zip"
+    return f"{model_folder(model_id)}/bundle.zip"
 
 
 class Storage(Protocol):

@@ -4,9 +4,6 @@ import logging
 import threading
 from collections.abc import Callable
 
-from app.broker import prune_embedded_broker
-from app.queue import announce, take_back_expired
-from app.removals import remove_abandoned_staging, remove_due
 from app.service import Service
 
 log = logging.getLogger(__name__)
@@ -41,13 +38,3 @@ class Sweeper(threading.Thread):
                 except Exception:
                     log.exception("Upkeep step %s failed and will be tried again.", chore.__name__)
             self._nudged.wait(self._seconds)
-
-
-def job_sweeper(service: Service) -> Sweeper:
-    seconds = min(2.0, service.settings.lease_seconds / 4)
-    return Sweeper(service, [take_back_expired, announce], seconds)
-
-
-def storage_sweeper(service: Service) -> Sweeper:
-    chores: list[Chore] = [remove_due, remove_abandoned_staging, prune_embedded_broker]
-    return Sweeper(service, chores, service.settings.lease_seconds)

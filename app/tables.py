@@ -66,6 +66,9 @@ class ApiKey(Record):
     digest: Mapped[str] = mapped_column(unique=True)
     name: Mapped[str]
     role: Mapped[str]
+    surgeon: Mapped[str | None]
+    expires_at: Mapped[datetime | None]
+    revoked_at: Mapped[datetime | None]
 
 
 class SiteProcedure(Base):
@@ -77,12 +80,21 @@ class SiteProcedure(Base):
 
 class Case(Record):
     __tablename__ = "cases"
-    __table_args__ = (Index(None, "procedure", "id"), Index(None, "surgeon", "id"))
+    __table_args__ = (
+        Index(None, "procedure", "id"),
+        Index(None, "surgeon", "id"),
+        Index(None, "uploaded_by", "id"),
+        Index(None, "video_removed_at", "created_at"),
+        UniqueConstraint("uploaded_by", "idempotency_key"),
+    )
 
     procedure: Mapped[str]
     surgeon: Mapped[str | None]
     performed_on: Mapped[date | None]
-    uploaded_by: Mapped[UUID] = mapped_column(ForeignKey("api_keys.id"))
+    reference: Mapped[str | None] = mapped_column(index=True)
+    uploaded_by: Mapped[str]  # the key's name, which outlasts a change of key
+    idempotency_key: Mapped[str | None]
+    content_digest: Mapped[str] = mapped_column(unique=True)  # of the procedure and the files
     video_removed_at: Mapped[datetime | None]
     job_id: Mapped[UUID]  # its newest analysis
     files: Mapped[list["CaseFile"]] = relationship(
@@ -105,9 +117,27 @@ class CaseFile(Base):
     sha256: Mapped[str]
 
 
+class Upload(Record):
+    __tablename__ = "uploads"
+
+    uploaded_by: Mapped[str]
+    idempotency_key: Mapped[str | None] = mapped_column(index=True)
+    tus_metadata: Mapped[str]
+    details: Mapped[dict[str, Any] | None]  # of the case to make; None while held for joining
+    length: Mapped[int] = mapped_column(BigInteger)
+    offset: Mapped[int] = mapped_column(BigInteger)
+    sha256: Mapped[str | None]  # once complete
+    expires_at: Mapped[datetime]
+    case_id: Mapped[UUID | None] = _case_key(index=True)
+
+
 class Job(Record):
     __tablename__ = "jobs"
-    __table_args__ = (Index(None, "status", "queue", "id"), Index(None, "kind", "id"))
+    __table_args__ = (
+        Index(None, "status", "queue", "id"),
+        Index(None, "kind", "id"),
+        Index(None, "reported", "id"),
+    )
 
     kind: Mapped[str]
     queue: Mapped[str]
@@ -130,6 +160,7 @@ class Job(Record):
     details: Mapped[dict[str, Any]] = mapped_column(default=dict)
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
+    reported: Mapped[bool] = mapped_column(default=False)  # its end, to the webhooks
 
 
 class Rating(Record):
@@ -179,6 +210,7 @@ class Assessment(Record):
     __tablename__ = "assessments"
     __table_args__ = (
         UniqueConstraint("case_id", "model_id"),
+        Index(None, "model_id", "grs"),
         Index(
             "uq_assessments_without_model",
             "case_id",
@@ -199,7 +231,7 @@ class Measure(Base):
     """A case's newest value of each measure, for ranking it among the site's other cases."""
 
     __tablename__ = "measures"
-    __table_args__ = (Index(None, "cohort", "name", "value"),)
+    __table_args__ = (Index(None, "cohort", "name", "case_id"),)
 
     case_id: Mapped[UUID] = _case_key(primary_key=True)
     name: Mapped[str] = mapped_column(primary_key=True)
@@ -214,3 +246,45 @@ class Removal(Base):
 
     folder: Mapped[str] = mapped_column(primary_key=True)
     due: Mapped[float]  # by the database's clock
+
+
+class AuditEntry(Record):
+    __tablename__ = "audit_entries"
+
+    key_id: Mapped[UUID | None] = mapped_column(index=True)
+    actor: Mapped[str]
+    action: Mapped[str]
+    target_id: Mapped[UUID | None] = mapped_column(index=True)
+    status: Mapped[int | None]
+    address: Mapped[str | None]
+
+
+class Worker(Base):
+    __tablename__ = "workers"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    queue: Mapped[str]
+    seen: Mapped[float]  # by the database's clock
+
+
+class Webhook(Record):
+    __tablename__ = "webhooks"
+
+    url: Mapped[str]
+    secret: Mapped[str]
+    events: Mapped[list[Any]]
+    disabled: Mapped[bool] = mapped_column(default=False)
+
+
+class Delivery(Record):
+    __tablename__ = "deliveries"
+    __table_args__ = (Index(None, "status", "due"),)
+
+    webhook_id: Mapped[UUID] = mapped_column(
+        ForeignKey("webhooks.id", ondelete="CASCADE"), index=True
+    )
+    payload: Mapped[str]
+    status: Mapped[str] = mapped_column(default="pending")
+    attempts: Mapped[int] = mapped_column(default=0)
+    due: Mapped[float]  # by the database's clock
+    last_result: Mapped[str | None]

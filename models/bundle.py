@@ -3,7 +3,7 @@
 import io
 import json
 import zipfile
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 import torch
@@ -18,6 +18,7 @@ from models.features import Array
 from models.field import Clearness
 from models.inputs import DirectPaths
 from models.linear import LinearScore
+from models.motion_score import MotionScore
 from models.nets.mstcn import MsTcn
 from models.nets.multipath import MultiPathNetwork
 from models.nets.segmenter import SegmenterNetwork
@@ -131,6 +132,21 @@ def _rebuild_detector(described: dict[str, Any], arrays: dict[str, Array]) -> Ev
     )
 
 
+def _describe_direct(paths: DirectPaths, prefix: str, arrays: dict[str, Array]) -> dict[str, Any]:
+    described = asdict(paths)
+    arrays |= {f"{prefix}.{name}": value for name, value in (described["motion"] or {}).items()}
+    return described | {"motion": bool(paths.motion)}
+
+
+def _rebuild_direct(described: dict[str, Any], prefix: str, arrays: dict[str, Array]) -> DirectPaths:
+    parts = (arrays[f"{prefix}.{part.name}"] for part in fields(MotionScore))
+    return DirectPaths(
+        Clearness(**described["clearness"]),
+        described["proxy"] and LinearScore(**described["proxy"]),
+        MotionScore(*parts) if described["motion"] else None,
+    )
+
+
 def _describe_skill(skill: SkillModel, arrays: dict[str, Array]) -> dict[str, Any]:
     familiarity = asdict(skill.familiarity)
     arrays |= {"shares": skill.shares, "appearances": familiarity.pop("appearances")}
@@ -138,7 +154,7 @@ def _describe_skill(skill: SkillModel, arrays: dict[str, Array]) -> dict[str, An
     return {
         "recipe": asdict(skill.scorer.recipe),
         "widths": skill.scorer.network.widths,
-        "direct": [asdict(member) for member in skill.scorer.direct],
+        "direct": [_describe_direct(own, f"motion{n}", arrays) for n, own in enumerate(skill.scorer.direct)],
         "margin": skill.margin,
         "item_offsets": {name: asdict(offset) for name, offset in skill.item_offsets.items()},
         "familiarity": familiarity,
@@ -148,13 +164,7 @@ def _describe_skill(skill: SkillModel, arrays: dict[str, Array]) -> dict[str, An
 
 def _rebuild_skill(described: dict[str, Any], arrays: dict[str, Array]) -> SkillModel:
     recipe = Recipe(**described["recipe"] | {"paths": tuple(described["recipe"]["paths"])})
-    direct = [
-        DirectPaths(
-            Clearness(**member["clearness"]),
-            *(member[path] and LinearScore(**member[path]) for path in ("proxy", "motion")),
-        )
-        for member in described["direct"]
-    ]
+    direct = [_rebuild_direct(own, f"motion{n}", arrays) for n, own in enumerate(described["direct"])]
     with torch.device("meta"):
         network = MultiPathNetwork(len(direct), described["widths"], recipe.weighting)
     _restore_weights(network, "skill", arrays)

@@ -12,12 +12,12 @@ from models.features import Array
 from models.field import Clearness
 from models.linear import LinearScore, within_scale
 from models.motion import motion_statistics
+from models.motion_score import MotionScore
 from models.recipe import Example, Recipe
 from models.recording import Recording
 
 LEAST_CLEARNESS_RATINGS = 5
 PROXY_PENALTY = 1.0
-MOTION_PENALTY = 20.0
 MOTION_SMOOTHING = 11  # samples
 # Share of a case's mean spread under which a channel counts as constant, and is not amplified.
 QUIET_CHANNEL = 0.05
@@ -59,7 +59,7 @@ class DirectPaths:
 
     clearness: Clearness
     proxy: LinearScore | None
-    motion: LinearScore | None
+    motion: MotionScore | None
 
     @classmethod
     def fit(cls, examples: Sequence[Example], recipe: Recipe) -> "DirectPaths":
@@ -74,7 +74,7 @@ class DirectPaths:
             proxy = LinearScore.fit(means, ratings, PROXY_PENALTY, positive=True)
         if "motion" in recipe.paths:
             means = np.array([motion_statistics(r, recipe.kinematics).mean(0) for r in recordings])
-            motion = LinearScore.fit(means, ratings, MOTION_PENALTY)
+            motion = MotionScore.fit(means, ratings)
         return cls(clearness, proxy, motion)
 
     def inputs(self, recording: Recording, recipe: Recipe) -> dict[str, Tensor]:

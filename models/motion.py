@@ -1,15 +1,18 @@
 """Statistics of how two hands move, each written as a series over time whose mean it is.
 
-A linear model of such statistics is then a score sequence too, and shows when points were lost.
+A model of such statistics then gives a score sequence too, and shows when points were lost.
 """
 
+from functools import partial
+
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from models.features import Array
 from models.recording import Recording
 
 FLOW_GRID = 4
-IDLE_BELOW = 0.3  # of the hand's mean speed
+GESTURE_SECONDS = 1.4  # over which a movement counts as direct, or the hands as working together
 
 
 def _log_mean(series: Array) -> Array:
@@ -49,26 +52,27 @@ def _hands_from_flow(rows: Array) -> list[tuple[Array, Array, Array]]:
 
 
 def motion_statistics(recording: Recording, kinematics: bool) -> Array:
-    """Usable samples x statistics."""
+    """Usable samples x statistics, each signed so that more of it is expected of more skill."""
     if kinematics:
         hands = _hands_from_kinematics(recording.rows("kinematics").astype(float))
     else:
         hands = _hands_from_flow(recording.rows("flow").astype(float))
+    smooth = partial(uniform_filter1d, size=max(2, round(GESTURE_SECONDS * recording.rate)), axis=0)
     duration = np.full(len(hands[0][0]), np.log(recording.working_seconds))
-    columns = [duration]
+    columns = [-duration]
     for position, velocity, speed in hands:
         pace = _log_mean(speed)
-        moving = speed > IDLE_BELOW * speed.mean()
-        starts = np.maximum(_change((speed > speed.mean()).astype(float)), 0) + 1e-3
+        reach = _log_mean(_size(position - position.mean(0)) ** 2) / 2
+        starts = np.maximum(_change((speed > speed.mean()).astype(float)), 0)
         columns += [
             pace,
-            pace + duration,  # path length
-            _log_mean(speed**2) / 2 - pace,  # unevenness
-            _log_mean(_size(_change(velocity))) - pace,  # roughness
-            moving.astype(float),
-            _log_mean(starts) + duration,  # number of movements
-            _log_mean(_size(position - position.mean(0)) ** 2) / 2,  # working volume
+            reach,
+            reach - (pace + duration),  # economy: a short path for the space covered
+            -(_log_mean(starts + 1 / len(starts)) + duration),  # few separate movements
+            _log_mean((speed - speed.mean()) ** 2) / 2 - pace,  # either moving or still
+            _log_mean(_size(smooth(velocity))) - pace,  # direct, not to and fro
         ]
     left, right = (speed for _, _, speed in hands)
-    columns.append(_standardised(left) * _standardised(right))  # coordination
+    columns.append(_standardised(left) * _standardised(right))  # the hands work together
+    columns.append(_standardised(smooth(left)) * _standardised(smooth(right)))
     return np.column_stack(columns)

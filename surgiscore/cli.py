@@ -1,8 +1,10 @@
 """The `surgiscore` command. Each command imports what it needs, so `--help` stays quick."""
 
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
+from uuid import UUID
 
 import typer
 
@@ -10,7 +12,9 @@ from app.roles import Role
 from models.cores import use_one_thread_per_operation
 
 if TYPE_CHECKING:
+    from app.service import Service
     from app.settings import Settings
+    from surgiscore.client import Client
 
 cli = typer.Typer(
     help="Scores surgical skill from video. Settings are SURGISCORE_* variables.",
@@ -28,6 +32,8 @@ Videos = Annotated[list[Path], typer.Argument(help="One case's files, in order."
 Port = Annotated[int, typer.Option(min=1, max=65535)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
 Out = Annotated[Path, typer.Option(file_okay=False, help="The folder to write to.")]
+LOCAL_URL = "http://127.0.0.1:8000"
+Url = Annotated[str, typer.Option(envvar="SURGISCORE_URL", help="The server.")]
 ProcedureName = Annotated[str, typer.Option("--procedure")]
 
 
@@ -58,6 +64,7 @@ def demo(port: Port = 8000) -> None:
     from surgiscore.demo import run_demo
     from surgiscore.server import serve_embedded
 
+    os.environ.setdefault("SURGISCORE_LOG_LEVEL", "WARNING")
     serve_embedded(_settings(), port, run_demo)
 
 
@@ -89,18 +96,109 @@ def migrate() -> None:
     database.migrate(database.connect(_settings()))
 
 
+@cli.command()
+def doctor() -> None:
+    """Check the database, broker, storage, GPU, weights and decoder."""
+    from surgiscore.doctor import examine
+
+    if not examine(_settings()):
+        sys.exit("Not everything is in order.")
+
+
+def _service() -> "Service":
+    from surgiscore.server import open_service
+
+    return open_service(_settings())
+
+
 @keys.command("create")
 def create_key(
     role: Annotated[Role, typer.Option()],
     name: Annotated[str | None, typer.Option(help="Who holds it. A rater rates as this.")] = None,
+    surgeon: Annotated[str | None, typer.Option(help="Limit it to this surgeon's cases.")] = None,
+    days: Annotated[
+        float | None, typer.Option(min=0.001, max=36_500, help="Until it expires.")
+    ] = None,
 ) -> None:
     """Print a new key. It cannot be shown again."""
-    from app.keys import create_key
-    from surgiscore.server import open_service
+    from surgiscore.keys import create_key
 
-    with open_service(_settings()).transaction() as session:
-        secret = create_key(session, role, name)
-    print(secret)
+    print(create_key(_service(), days, role=role, name=name, surgeon=surgeon))
+
+
+@keys.command("list")
+def list_keys() -> None:
+    """Print every key's id, role, state and name."""
+    from surgiscore.keys import print_keys
+
+    print_keys(_service())
+
+
+@keys.command("revoke")
+def revoke_key(key_id: UUID) -> None:
+    """Revoke a key by its id."""
+    from surgiscore.keys import revoke_key
+
+    revoke_key(_service(), key_id)
+
+
+def _client(url: str) -> "Client":
+    from app.errors import Refusal
+    from surgiscore.client import Client
+
+    # Not an option, as other users of the machine could read it in the list of processes.
+    if not (key := os.environ.get("SURGISCORE_KEY", "").strip()):
+        raise Refusal("Set SURGISCORE_KEY to an API key.")
+    return Client(url, key)
+
+
+@cli.command()
+def upload(
+    paths: Annotated[list[Path], typer.Argument(help="Each is a case; a folder holds its parts.")],
+    procedure: ProcedureName = "laparoscopy",
+    surgeon: str | None = None,
+    reference: Annotated[str | None, typer.Option(help="The hospital's own name for it.")] = None,
+    performed_on: Annotated[str | None, typer.Option(help="As YYYY-MM-DD.")] = None,
+    one_case: Annotated[
+        bool, typer.Option("--one-case", help="All are parts of one case.")
+    ] = False,
+    each_file: Annotated[bool, typer.Option("--each-file", help="Every file is a case.")] = False,
+    wait: Annotated[bool, typer.Option("--wait", help="Then show each assessment.")] = False,
+    url: Url = LOCAL_URL,
+    as_json: AsJson = False,
+) -> None:
+    """Send cases to a server, resuming where an earlier try stopped. Needs SURGISCORE_KEY."""
+    from surgiscore.remote import gather_cases, upload_cases
+
+    given = {
+        "procedure": procedure,
+        "surgeon": surgeon,
+        "reference": reference,
+        "performed_on": performed_on,
+    }
+    details = {name: value for name, value in given.items() if value}
+    upload_cases(_client(url), gather_cases(paths, one_case, each_file), details, wait, as_json)
+
+
+@cli.command("import")
+def import_labels(
+    kind: Literal["ratings", "events"],
+    file: Annotated[
+        Path, typer.Argument(help="CSV or xlsx; for events, also a data set's own file.")
+    ],
+    case: Annotated[str | None, typer.Option(help="For events, if the file names no case.")] = None,
+    rater: Annotated[str | None, typer.Option(help="For ratings, if the file names none.")] = None,
+    procedure: Annotated[str | None, typer.Option(help="Look among its cases only.")] = None,
+    fps: Annotated[float | None, typer.Option(help="Of the file's frame numbers.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check, and store nothing.")] = False,
+    url: Url = LOCAL_URL,
+    as_json: AsJson = False,
+) -> None:
+    """Import ratings or event labels into a server, all or nothing. Needs SURGISCORE_KEY."""
+    from surgiscore.remote import import_sheet
+
+    options = {"case": case, "rater": rater, "procedure": procedure, "fps": fps, "dry_run": dry_run}
+    import_sheet(_client(url), kind, file, options, as_json)
 
 
 @cli.command()

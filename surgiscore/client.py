@@ -7,15 +7,12 @@ from typing import Any, Self
 
 import httpx
 
+from surgiscore.errors import ApiError, check
+from surgiscore.resumable import PATIENCE_SECONDS, send_file
+
+__all__ = ["ApiError", "Client", "Json"]
+
 Json = dict[str, Any]
-
-
-class ApiError(Exception):
-    """The server refused a request, or a job did not succeed. `status` is None for a job."""
-
-    def __init__(self, detail: str, status: int | None = None) -> None:
-        super().__init__(detail)
-        self.status = status
 
 
 class Client:
@@ -45,16 +42,46 @@ class Client:
                 return
             filters["cursor"] = page["next_cursor"]
 
-    def upload(self, video: Path | str, **details: str) -> Json:
-        """Returns the case's `id` and `job_id`. Details are `procedure`, `surgeon` and so on."""
-        with Path(video).open("rb") as file:
-            return self.request("POST", "/v1/cases", params=details, content=file)
+    def upload(
+        self,
+        *files: Path | str,
+        on_progress: Callable[[float], None] = lambda share: None,
+        **details: str,
+    ) -> Json:
+        """Send one case's files, resuming and retrying. Returns its `id` and `job_id`.
+
+        The details are `procedure`, `surgeon`, `reference` and `performed_on`.
+        """
+        paths = [Path(file) for file in files]
+        total, sent, uploads = sum(path.stat().st_size for path in paths), 0, []
+
+        def report(arrived: int) -> None:
+            on_progress((sent + arrived) / total)
+
+        for path in paths:
+            uploads.append(send_file(self.http, path, paths, details | {"hold": ""}, report))
+            sent += path.stat().st_size
+        return self._patiently(
+            "POST", "/v1/cases/from-uploads", json=details | {"uploads": uploads}
+        )
+
+    def _patiently(self, method: str, path: str, **options: Any) -> Any:
+        """For a request that is safe to repeat: outlasts a restart of the server."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while True:
+            try:
+                return self.request(method, path, **options)
+            except (httpx.TransportError, ApiError) as error:
+                refused = isinstance(error, ApiError) and error.status not in (502, 503, 504)
+                if refused or time.monotonic() > deadline:
+                    raise
+            time.sleep(1)
 
     def wait(self, job_id: str, on_progress: Callable[[Json], object] = lambda job: None) -> Json:
         """Poll a job until it ends. Raises unless it succeeds."""
         pause = 0.05
         while True:
-            job = self.request("GET", f"/v1/jobs/{job_id}")
+            job = self._patiently("GET", f"/v1/jobs/{job_id}")
             on_progress(job)
             if job["status"] == "succeeded":
                 return job
@@ -91,11 +118,3 @@ class Client:
         """Activate a model, and wait until stored features have been rescored."""
         path = f"/v1/models/{model_id}/activate"
         return self.wait(self.request("POST", path, params={"force": force})["job_id"])
-
-
-def check(response: httpx.Response) -> httpx.Response:
-    if response.is_success:
-        return response
-    is_problem = response.headers.get("content-type") == "application/problem+json"
-    detail = response.json()["detail"] if is_problem and response.content else None
-    raise ApiError(detail or f"The server answered {response.status_code}.", response.status_code)

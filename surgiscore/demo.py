@@ -3,10 +3,10 @@
 import tempfile
 from pathlib import Path
 
-from app.keys import create_key
 from app.roles import Role
 from app.service import Service
 from surgiscore.client import Client, Json
+from surgiscore.keys import create_key
 from surgiscore.simulation import simulate_case, simulate_cohort
 from surgiscore.terminal import print_assessment, progress_bar
 
@@ -16,8 +16,7 @@ NEWCOMER = "simulated-newcomer"
 
 
 def run_demo(service: Service, url: str) -> None:
-    with service.transaction() as session:
-        key = create_key(session, Role.admin)
+    key = create_key(service, days=1, role=Role.admin, name="demo")
     with Client(url, key) as client, tempfile.TemporaryDirectory() as scratch:
         if not any(model["active"] for model in client.each("/v1/models", procedure=PROCEDURE)):
             _train_on_a_cohort(client, Path(scratch))

@@ -4,14 +4,16 @@ import httpx
 from pydantic import ValidationError
 from sqlalchemy.exc import ArgumentError, OperationalError
 
-from app.errors import Refusal, describe_invalid
+from app.errors import Refusal, StorageUnavailable, describe_invalid
 from models.errors import ModelError
 from surgiscore.client import ApiError
 from worker.video.files import VideoError
 
 
 def plain_message(error: Exception) -> str | None:
-    if isinstance(error, Refusal | VideoError | ModelError | ApiError | OSError):
+    if isinstance(
+        error, Refusal | StorageUnavailable | VideoError | ModelError | ApiError | OSError
+    ):
         return str(error)
     if isinstance(error, ValidationError):
         return describe_invalid(error.errors())

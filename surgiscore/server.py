@@ -12,13 +12,13 @@ from sqlalchemy import select
 
 from app.database import migrate, schema_is_current
 from app.errors import Refusal
-from app.keys import create_key
 from app.logs import configure_logging
 from app.queue import QUEUES, forget_messages
 from app.roles import Role
 from app.service import Service
 from app.settings import Settings
 from app.tables import ApiKey
+from surgiscore.keys import create_key
 
 SHUTDOWN_SECONDS = 20
 
@@ -105,7 +105,7 @@ def _show_first_key(service: Service) -> None:
     with service.transaction() as session:
         if session.scalar(select(ApiKey.id).where(ApiKey.role == Role.admin).limit(1)):
             return
-        secret = create_key(session, Role.admin, "admin")
+    secret = create_key(service, role=Role.admin, name="admin")
     print(f"Admin key, shown only this once: {secret}", flush=True)
 
 

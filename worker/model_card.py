@@ -45,6 +45,7 @@ def write_card(
         )
     return ModelCard(
         procedure=pipeline.procedure.name,
+        definition=pipeline.procedure,
         backbone=pipeline.backbone,
         extractors=pipeline.identities,
         paths=list(learned.skill.scorer.recipe.paths) if learned.skill else [],
@@ -58,6 +59,14 @@ def write_card(
         events=_event_figures(learned),
         notes=learned.notes,
     )
+
+
+def without_names(card: ModelCard) -> ModelCard:
+    """For the bundle, which may travel to another site."""
+    card = card.model_copy(deep=True)
+    for number, entry in enumerate(card.cross_validation.surgeons if card.cross_validation else []):
+        entry.surgeon = f"surgeon {number + 1}"
+    return card
 
 
 def _cross_validation(learned: Learned, scale: Scale) -> CrossValidation | None:

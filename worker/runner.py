@@ -10,7 +10,8 @@ from multiprocessing.connection import Connection
 
 from sqlalchemy.exc import InterfaceError, OperationalError
 
-from app.errors import Refusal
+from app import logs
+from app.errors import Refusal, StorageUnavailable
 from app.service import Service
 from app.settings import Settings
 from app.tables import Job
@@ -23,12 +24,14 @@ log = logging.getLogger(__name__)
 
 ALIVE, DONE = "alive", "done"
 DATABASE_DOWN = (OperationalError, InterfaceError)
+OUTAGES = (*DATABASE_DOWN, StorageUnavailable)
 
 # Imported when first needed, so a worker that only inspects files never loads PyTorch.
 HANDLERS = {
     ("analysis", "quick"): "worker.jobs.inspection",
     ("analysis", "analysis"): "worker.jobs.analysis",
     ("rescoring", "quick"): "worker.jobs.rescoring",
+    ("import", "quick"): "worker.jobs.importing",
     ("training", "training"): "worker.jobs.training",
 }
 
@@ -62,27 +65,29 @@ def run_attempt(lease: Lease, still_working: Callable[[], None] = lambda: None) 
         with suppress(*DATABASE_DOWN):  # progress is not worth losing the work for
             lease.update(stage=stage, progress=progress, eta_seconds=eta_seconds)
 
+    logs.job_id.set(str(lease.job_id))
     try:
         try:
             with lease.transaction() as session:
                 job = session.get_one(Job, lease.job_id)
             handler = import_module(HANDLERS[job.kind, job.queue])
             handler.run(job, lease, Stages(report, job.stage_seconds))
-        except (LeaseLost, *DATABASE_DOWN):
+            log.info("The job's turn on the %s queue is done.", job.queue)
+        except (LeaseLost, *OUTAGES):
             raise
         except Exception as error:
-            lease.fail(_explain(error, lease))
+            lease.fail(_explain(error))
     except LeaseLost:
-        log.info("Job %s was cancelled or taken over.", lease.job_id)
-    except DATABASE_DOWN as error:
-        log.warning("Job %s lost the database: %s", lease.job_id, error)
+        log.info("The job was cancelled or taken over.")
+    except OUTAGES as error:
+        log.warning("The job lost the database or the storage: %s", error)
 
 
-def _explain(error: Exception, lease: Lease) -> str:
+def _explain(error: Exception) -> str:
     if isinstance(error, VideoError | ModelError | Refusal):
-        log.info("Job %s failed: %s", lease.job_id, error)
+        log.info("The job failed: %s", error)
         return str(error)
-    log.error("Job %s failed.", lease.job_id, exc_info=error)
+    log.error("The job failed.", exc_info=error)
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return "The worker's disk is full. Free some space, then retry the job."
     return f"An internal error occurred ({type(error).__name__}). The worker's log has the details."

@@ -5,16 +5,19 @@ A decoder can crash, or hang while holding the GIL, and only another process can
 
 import logging
 import os
+import socket
 import threading
 import time
 import warnings
 from contextlib import suppress
-from uuid import UUID, uuid4
+from uuid import UUID
 
 from celery.exceptions import SecurityWarning
 from celery.signals import setup_logging, worker_shutting_down
 
+from app import logs
 from app.broker import RUN_JOB
+from app.presence import report_alive, report_gone
 from app.queue import announce
 from app.service import Service
 from app.settings import Settings
@@ -24,6 +27,7 @@ from worker.runner import DATABASE_DOWN, DONE, serve_jobs
 
 log = logging.getLogger(__name__)
 
+QUICK_PATIENCE_SECONDS = 60.0
 GRACE_SECONDS = 2.0  # for a cancelled job to stop by itself, which keeps its models loaded
 
 
@@ -53,17 +57,19 @@ class Supervisor:
             self._start_runner()
         fault = self._watch(lease)
         if fault:
-            log.warning("Job %s: %s", job_id, fault)
+            log.warning("%s", fault)
             self.stop_runner()
             if self.stopping.is_set():
                 with suppress(LeaseLost):
                     lease.requeue()
-        lease.abandon(fault or "The database could not be reached.")
+        lease.abandon(fault or "The database or the storage could not be reached.")
         announce(self._service)
 
     def _watch(self, lease: Lease) -> str | None:
         """Renews the lease until the runner is done. Says why, if it must be killed instead."""
         patience = self._service.settings.stall_seconds
+        if self._queue == "quick":  # or one file that hangs the decoder holds up every upload
+            patience = min(patience, QUICK_PATIENCE_SECONDS)
         heard = renewed = time.monotonic()
         lost: float | None = None
         try:
@@ -103,17 +109,26 @@ def run_worker(settings: Settings, queue: str, gpu: str | None = None) -> None:
 
     @service.celery.task(name=RUN_JOB, shared=False)
     def run_job(job_id: str) -> None:
+        logs.job_id.set(job_id)
         try:
             supervisor.run_job(UUID(job_id))
         except DATABASE_DOWN as error:  # the sweeper sends the job again
-            log.warning("Job %s waits for the database: %s", job_id, error)
+            log.warning("The job waits for the database: %s", error)
 
+    def beat() -> None:
+        while not supervisor.stopping.is_set():
+            with suppress(*DATABASE_DOWN):
+                report_alive(service, name, queue)
+            supervisor.stopping.wait(settings.lease_seconds / 4)
+
+    name = f"{queue}-{os.getpid()}@{socket.gethostname()}"
+    threading.Thread(target=beat, daemon=True).start()
     worker_shutting_down.connect(lambda **_: supervisor.stopping.set(), weak=False)
     setup_logging.connect(lambda **_: None, weak=False)  # tells Celery to leave logging alone
     warnings.simplefilter("ignore", SecurityWarning)  # about pickle as root; only JSON is accepted
     try:
         service.celery.Worker(
-            hostname=f"{queue}@{uuid4().hex[:8]}",
+            hostname=name,
             queues=[queue],
             pool="solo",
             concurrency=1,
@@ -124,3 +139,5 @@ def run_worker(settings: Settings, queue: str, gpu: str | None = None) -> None:
         ).start()
     finally:
         supervisor.stop_runner()
+        with suppress(*DATABASE_DOWN):
+            report_gone(service, name)

@@ -3,11 +3,12 @@ from uuid import UUID
 from fastapi import APIRouter, Response
 from sqlalchemy import select
 
-from app.access import AnyKey, Backend, get_case
+from app.access import AnyKey, Backend
 from app.assessments import add_percentiles, find_assessment, show_assessment
 from app.paging import Paging
 from app.schemas.assessments import AssessmentOut, Sequences
 from app.schemas.common import Page
+from app.scope import get_case
 from app.tables import Assessment
 
 router = APIRouter(prefix="/v1/cases/{case_id}", tags=["assessments"])
@@ -18,7 +19,7 @@ def read_assessment(
     case_id: UUID, key: AnyKey, service: Backend, model_id: UUID | None = None
 ) -> AssessmentOut:
     """The case's assessment by the active model, or by `model_id`."""
-    with service.transaction() as session:
+    with service.reading() as session:
         row = find_assessment(session, get_case(session, key, case_id), model_id)
         return add_percentiles(session, show_assessment(row))
 
@@ -28,7 +29,7 @@ def list_assessments(
     case_id: UUID, key: AnyKey, service: Backend, paging: Paging
 ) -> Page[AssessmentOut]:
     """Every model's assessment of the case, newest first, without percentiles."""
-    with service.transaction() as session:
+    with service.reading() as session:
         query = select(Assessment).where(Assessment.case_id == get_case(session, key, case_id).id)
         return paging.of(session, query, show_assessment)
 
@@ -38,6 +39,6 @@ def read_sequences(
     case_id: UUID, key: AnyKey, service: Backend, model_id: UUID | None = None
 ) -> Response:
     """Each path's score and weight at every sample."""
-    with service.transaction() as session:
+    with service.reading() as session:
         row = find_assessment(session, get_case(session, key, case_id), model_id)
         return Response(row.sequences, media_type="application/json")

@@ -5,7 +5,7 @@ from uuid import UUID
 from fastapi import APIRouter, Path, Query
 from PIL import Image
 
-from app.access import Backend, Dispatcher, Rater, Uploader, get_case
+from app.access import Backend, Dispatcher, Rater, Uploader
 from app.bodies import RawBody, raw_body_of
 from app.database import upsert
 from app.errors import Refusal
@@ -13,6 +13,7 @@ from app.kinematics import Kinematics
 from app.procedures import find_procedure
 from app.queue import add_job
 from app.schemas.cases import AcceptedCase
+from app.scope import get_case
 from app.storage import kinematics_key, mask_key
 from app.tables import Job, ToolMask
 

@@ -8,17 +8,20 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy.orm import selectinload
 
-from app.access import Admin, AnyKey, Backend, Dispatcher, Uploader, get_case, visible_cases
-from app.cases import create_case
+from app.access import Admin, AnyKey, Backend, Dispatcher, IdempotencyKey, Uploader
+from app.cases import checked_details, create_case
+from app.errors import Conflict
 from app.intake import receive_files
+from app.limits import check_file_count, check_size
 from app.paging import Paging, matching
-from app.procedures import find_procedure
 from app.removals import schedule_removal
-from app.schemas.cases import AcceptedCase, CaseDetails, CaseOut, NewCase
+from app.schemas.cases import AcceptedCase, CaseDetails, CaseFromUploads, CaseOut, NewCase
 from app.schemas.common import Name, Page
-from app.service import Service
+from app.scope import check_surgeon, get_case, visible_cases
 from app.storage import case_folder
+from app.sweeper import Sweeper
 from app.tables import Case
+from app.uploads import get_upload, make_case
 
 router = APIRouter(prefix="/v1/cases", tags=["cases"])
 
@@ -45,23 +48,50 @@ async def upload_case(
     details: Annotated[NewCase, Query()],
     service: Backend,
     dispatcher: Dispatcher,
+    idempotency_key: IdempotencyKey = None,
 ) -> AcceptedCase:
-    """Store an operation and queue its analysis. A multipart body may hold its files in order."""
-    details.procedure = await run_in_threadpool(_procedure_name, service, details.procedure)
+    """Store an operation and queue its analysis. A multipart body may hold its files in order.
+
+    The same video for the same procedure gives the existing case, and makes no second one.
+    """
+    details = await run_in_threadpool(checked_details, service, key, details)
     folder = Path(tempfile.mkdtemp(dir=service.staging))
     try:
         files = await receive_files(request, service, folder)
-        case = await run_in_threadpool(create_case, service, key, details, files)
+        case = await run_in_threadpool(create_case, service, key, details, files, idempotency_key)
     finally:
         await run_in_threadpool(shutil.rmtree, folder)
+    return _accepted(case, request, response, dispatcher)
+
+
+@router.post("/from-uploads", status_code=202)
+def join_uploads(
+    request: Request,
+    response: Response,
+    key: Uploader,
+    wanted: CaseFromUploads,
+    service: Backend,
+    dispatcher: Dispatcher,
+    idempotency_key: IdempotencyKey = None,
+) -> AcceptedCase:
+    """Make one case of resumable uploads, and queue its analysis."""
+    check_file_count(service, len(wanted.uploads))
+    details = checked_details(service, key, NewCase(**wanted.model_dump(exclude={"uploads"})))
+    uploads = [get_upload(service, key, upload_id) for upload_id in wanted.uploads]
+    if unfinished := [upload.id for upload in uploads if not upload.sha256]:
+        raise Conflict(f"The upload {unfinished[0]} is not complete.")
+    check_size(service, sum(upload.length for upload in uploads), 0)
+    case = make_case(service, key, details, uploads, idempotency_key)
+    return _accepted(case, request, response, dispatcher)
+
+
+def _accepted(
+    case: AcceptedCase, request: Request, response: Response, dispatcher: Sweeper
+) -> AcceptedCase:
     dispatcher.nudge()
+    request.state.audited_ids = {case.id}
     response.headers["Location"] = f"/v1/cases/{case.id}"
-    return AcceptedCase.model_validate(case)
-
-
-def _procedure_name(service: Service, name: str) -> str:
-    with service.transaction() as session:
-        return find_procedure(session, name).name
+    return case
 
 
 @router.get("")
@@ -71,17 +101,18 @@ def list_cases(
     paging: Paging,
     procedure: Name | None = None,
     surgeon: Name | None = None,
+    reference: Name | None = None,
 ) -> Page[CaseOut]:
     """Cases, newest first."""
-    query = matching(visible_cases(key), procedure=procedure, surgeon=surgeon)
-    with service.transaction() as session:
+    query = matching(visible_cases(key), procedure=procedure, surgeon=surgeon, reference=reference)
+    with service.reading() as session:
         return paging.of(session, query.options(selectinload(Case.files)), CaseOut.model_validate)
 
 
 @router.get("/{case_id}")
 def read_case(case_id: UUID, key: AnyKey, service: Backend) -> CaseOut:
     """One case, with the size and checksum of each stored file."""
-    with service.transaction() as session:
+    with service.reading() as session:
         return CaseOut.model_validate(get_case(session, key, case_id))
 
 
@@ -92,6 +123,7 @@ def correct_case(case_id: UUID, changes: CaseDetails, key: Uploader, service: Ba
         case = get_case(session, key, case_id, lock=True)
         for name, value in changes.model_dump(exclude_unset=True).items():
             setattr(case, name, value)
+        check_surgeon(key, case.surgeon)
         return CaseOut.model_validate(case)
 
 

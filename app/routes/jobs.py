@@ -3,10 +3,11 @@ from uuid import UUID
 from fastapi import APIRouter
 
 from app import queue
-from app.access import AnyKey, Backend, Dispatcher, Uploader, get_job, visible_jobs
+from app.access import AnyKey, Backend, Dispatcher, Uploader
 from app.paging import Paging, matching
 from app.schemas.cases import JobOut
 from app.schemas.common import Page
+from app.scope import get_job, visible_jobs
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 
@@ -22,14 +23,14 @@ def list_jobs(
 ) -> Page[JobOut]:
     """Jobs, newest first."""
     query = matching(visible_jobs(key), status=status, kind=kind, case_id=case_id)
-    with service.transaction() as session:
+    with service.reading() as session:
         return paging.of(session, query, JobOut.model_validate)
 
 
 @router.get("/{job_id}")
 def read_job(job_id: UUID, key: AnyKey, service: Backend) -> JobOut:
     """A job's status, stage, progress and time left."""
-    with service.transaction() as session:
+    with service.reading() as session:
         return JobOut.model_validate(get_job(session, key, job_id))
 
 

@@ -3,13 +3,14 @@ from uuid import UUID
 from fastapi import APIRouter
 from sqlalchemy import select
 
-from app.access import Backend, Rater, Viewer, check_rater, get_case
+from app.access import Backend, Rater, Viewer
 from app.errors import NotFound
-from app.labels import checked_rating, checked_span, save_events, save_rating
+from app.labels import checked_rating, checked_span, known_length, save_events, save_rating
 from app.paging import Paging
 from app.procedures import find_procedure
 from app.schemas.common import Page
 from app.schemas.labels import EventLabels, EventSpan, NewRating, RatingOut
+from app.scope import check_rater, get_case
 from app.tables import EventLabel, Rating
 
 router = APIRouter(prefix="/v1/cases/{case_id}", tags=["ratings and event labels"])
@@ -28,7 +29,7 @@ def rate_case(case_id: UUID, rating: NewRating, key: Rater, service: Backend) ->
 @router.get("/ratings")
 def list_ratings(case_id: UUID, key: Viewer, service: Backend, paging: Paging) -> Page[RatingOut]:
     """The case's ratings, newest first."""
-    with service.transaction() as session:
+    with service.reading() as session:
         query = select(Rating).where(Rating.case_id == get_case(session, key, case_id).id)
         return paging.of(session, query, RatingOut.model_validate)
 
@@ -51,14 +52,15 @@ def label_events(case_id: UUID, labels: EventLabels, key: Rater, service: Backen
     with service.transaction() as session:
         case = get_case(session, key, case_id, lock=True)
         procedure = find_procedure(session, case.procedure)
-        spans = [checked_span(span, procedure) for span in labels.events]
+        length = known_length(session, case.id)
+        spans = [checked_span(span, procedure, length) for span in labels.events]
         return EventLabels(events=save_events(session, case.id, spans))
 
 
 @router.get("/events")
 def read_events(case_id: UUID, key: Viewer, service: Backend) -> EventLabels:
     """The case's event labels. Detected events are in its assessment."""
-    with service.transaction() as session:
+    with service.reading() as session:
         query = select(EventLabel).where(EventLabel.case_id == get_case(session, key, case_id).id)
         rows = session.scalars(query.order_by(EventLabel.position))
         return EventLabels(events=[EventSpan.model_validate(r, from_attributes=True) for r in rows])

@@ -1,47 +1,50 @@
 from functools import partial
 from uuid import UUID
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.access import Admin, Backend, Dispatcher, Viewer
+from app.access import Admin, Backend, Dispatcher, SiteViewer
+from app.bodies import RawBody, raw_body_of
 from app.database import upsert
-from app.errors import Conflict, NotFound
+from app.errors import Conflict, NotFound, Refusal
 from app.model_plot import held_out_plot
 from app.paging import Paging, matching
 from app.procedures import find_procedure
 from app.queue import add_job
+from app.removals import ABANDONED_SECONDS, schedule_removal
 from app.schemas.common import Name, Page
-from app.schemas.models import Activation, ModelOut
-from app.tables import ActiveModel, Model
+from app.schemas.models import ModelJob, ModelOut
+from app.storage import bundle_key, model_folder
+from app.tables import ActiveModel, Model, new_id
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
 
-SVG = "image/svg+xml"
+SVG, ZIP = "image/svg+xml", "application/zip"
 
 
 @router.get("")
 def list_models(
-    _: Viewer, service: Backend, paging: Paging, procedure: Name | None = None
+    _: SiteViewer, service: Backend, paging: Paging, procedure: Name | None = None
 ) -> Page[ModelOut]:
     """Models, newest first."""
     query = matching(select(Model), procedure=procedure)
-    with service.transaction() as session:
+    with service.reading() as session:
         return paging.of(session, query, partial(_show, session))
 
 
 @router.get("/{model_id}")
-def read_model(model_id: UUID, _: Viewer, service: Backend) -> ModelOut:
+def read_model(model_id: UUID, _: SiteViewer, service: Backend) -> ModelOut:
     """The model's card: what it learned from, and its figures on surgeons that it had not seen."""
-    with service.transaction() as session:
+    with service.reading() as session:
         return _show(session, _get(session, model_id))
 
 
 @router.get("/{model_id}/plot", response_class=Response, responses={200: {"content": {SVG: {}}}})
-def plot_model(model_id: UUID, _: Viewer, service: Backend) -> Response:
+def plot_model(model_id: UUID, _: SiteViewer, service: Backend) -> Response:
     """The card's held-out scores against the ratings."""
-    with service.transaction() as session:
+    with service.reading() as session:
         model = _show(session, _get(session, model_id))
         scale = find_procedure(session, model.procedure).scale
     if not model.cross_validation:
@@ -49,10 +52,45 @@ def plot_model(model_id: UUID, _: Viewer, service: Backend) -> Response:
     return Response(held_out_plot(model.cross_validation, scale, model.synthetic), media_type=SVG)
 
 
+@router.get("/{model_id}/bundle", response_class=Response, responses={200: {"content": {ZIP: {}}}})
+def export_model(model_id: UUID, _: Admin, service: Backend) -> Response:
+    """The model as one file, for another site. It names no surgeon and holds no picture."""
+    with service.reading() as session:
+        bundle = service.storage.read(bundle_key(_get(session, model_id).id))
+    if not bundle:
+        raise NotFound("The model's bundle is missing from storage.")
+    name = {"Content-Disposition": f'attachment; filename="surgiscore-model-{model_id}.zip"'}
+    return Response(bundle, media_type=ZIP, headers=name)
+
+
+@router.post("", status_code=202, openapi_extra=raw_body_of(ZIP))
+def import_model(
+    request: Request,
+    _: Admin,
+    procedure: Name,
+    body: RawBody,
+    service: Backend,
+    dispatcher: Dispatcher,
+) -> ModelJob:
+    """Import another site's bundle. The model exists, not active, once the job has checked it."""
+    if not body.startswith(b"PK"):
+        raise Refusal("The body is not a model bundle.")
+    model_id = new_id()
+    with service.transaction() as session:
+        procedure = find_procedure(session, procedure).name
+        schedule_removal(session, model_folder(model_id), ABANDONED_SECONDS)
+    service.storage.write(bundle_key(model_id), body)
+    with service.transaction() as session:
+        job = add_job(session, "import", procedure, options={"model_id": str(model_id)})
+    request.state.audited_ids = {model_id}
+    dispatcher.nudge()
+    return ModelJob(model_id=model_id, job_id=job.id)
+
+
 @router.post("/{model_id}/activate", status_code=202)
 def activate_model(
     model_id: UUID, _: Admin, service: Backend, dispatcher: Dispatcher, force: bool = False
-) -> Activation:
+) -> ModelJob:
     """Make this the procedure's model and rescore its cases. An earlier model rolls back.
 
     A skill model that does not beat the baselines needs `force`, and its scores then say so.
@@ -73,7 +111,7 @@ def activate_model(
         upsert(session, ActiveModel, procedure=model.procedure, model_id=model.id)
         job = add_job(session, "rescoring", model.procedure)
     dispatcher.nudge()
-    return Activation(model_id=model.id, job_id=job.id)
+    return ModelJob(model_id=model.id, job_id=job.id)
 
 
 def _get(session: Session, model_id: UUID) -> Model:

@@ -2,7 +2,7 @@ from fastapi import APIRouter
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from app.access import Admin, AnyKey, Backend, Viewer
+from app.access import Admin, AnyKey, Backend, SiteViewer
 from app.errors import Conflict, NotFound, Refusal
 from app.paging import Limit
 from app.procedures import all_procedures, built_in, find_procedure
@@ -20,7 +20,7 @@ def list_procedures(
     _: AnyKey, service: Backend, limit: Limit = 50, cursor: Name | None = None
 ) -> Page[Procedure]:
     """Built-in procedures and the site's own, by name."""
-    with service.transaction() as session:
+    with service.reading() as session:
         rest = [p for name, p in sorted(all_procedures(session).items()) if name > (cursor or "")]
     return Page(items=rest[:limit], next_cursor=rest[limit - 1].name if rest[limit:] else None)
 
@@ -42,14 +42,14 @@ def add_procedure(procedure: Procedure, _: Admin, service: Backend) -> Procedure
 @router.get("/{name}")
 def read_procedure(name: Name, _: AnyKey, service: Backend) -> Procedure:
     """A procedure's sample rate, rating scale, events and paths."""
-    with service.transaction() as session:
+    with service.reading() as session:
         return _named(session, name)
 
 
 @router.get("/{name}/readiness")
-def read_readiness(name: Name, _: Viewer, service: Backend) -> Readiness:
+def read_readiness(name: Name, _: SiteViewer, service: Backend) -> Readiness:
     """Whether there are enough ratings to train a model, and if not, how many are needed."""
-    with service.transaction() as session:
+    with service.reading() as session:
         return readiness(session, _named(session, name).name)
 
 

@@ -1,11 +1,11 @@
 from functools import partial
 from uuid import UUID
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.access import Admin, Backend, Dispatcher, Viewer
+from app.access import Admin, Backend, Dispatcher, SiteViewer
 from app.errors import NotFound, Refusal
 from app.paging import Paging, matching
 from app.procedures import find_procedure
@@ -22,7 +22,7 @@ _RUNS = select(Job).where(Job.kind == "training")
 
 @router.post("", status_code=202)
 def start_training(
-    run: NewTrainingRun, _: Admin, service: Backend, dispatcher: Dispatcher
+    request: Request, run: NewTrainingRun, _: Admin, service: Backend, dispatcher: Dispatcher
 ) -> TrainingRun:
     """Train a model from the procedure's ratings and event labels. A run is a job."""
     with service.transaction() as session:
@@ -36,23 +36,24 @@ def start_training(
             raise Refusal(lack)
         options = run.model_dump(exclude={"procedure"})
         started = _show(session, add_job(session, "training", procedure.name, options=options))
+    request.state.audited_ids = {started.id}
     dispatcher.nudge()
     return started
 
 
 @router.get("")
 def list_training_runs(
-    _: Viewer, service: Backend, paging: Paging, procedure: Name | None = None
+    _: SiteViewer, service: Backend, paging: Paging, procedure: Name | None = None
 ) -> Page[TrainingRun]:
     """Training runs, newest first."""
-    with service.transaction() as session:
+    with service.reading() as session:
         return paging.of(session, matching(_RUNS, procedure=procedure), partial(_show, session))
 
 
 @router.get("/{run_id}")
-def read_training_run(run_id: UUID, _: Viewer, service: Backend) -> TrainingRun:
+def read_training_run(run_id: UUID, _: SiteViewer, service: Backend) -> TrainingRun:
     """A run's progress and, once it has succeeded, its model."""
-    with service.transaction() as session:
+    with service.reading() as session:
         if job := session.scalar(_RUNS.where(Job.id == run_id)):
             return _show(session, job)
     raise NotFound("There is no such training run.")

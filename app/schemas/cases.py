@@ -12,6 +12,9 @@ class CaseDetails(Input):
     surgeon: Name | None = Field(
         default=None, description="A stable code for the surgeon. Training needs it."
     )
+    reference: Name | None = Field(
+        default=None, description="The hospital's own name for the case. Sheets use it."
+    )
     performed_on: date | None = None
 
 
@@ -19,9 +22,23 @@ class NewCase(CaseDetails):
     procedure: Name = "laparoscopy"
 
 
+class CaseFromUploads(NewCase):
+    uploads: list[UUID] = Field(min_length=1, description="Complete, held uploads, in order.")
+
+
 class AcceptedCase(Output):
     id: UUID
     job_id: UUID
+    duplicate: bool = Field(default=False, description="It had been sent before.")
+
+
+class UploadOut(Output):
+    id: UUID
+    length: int
+    offset: int
+    expires_at: datetime
+    case_id: UUID | None
+    job_id: UUID | None = None
 
 
 class StoredFile(Output):
@@ -29,12 +46,16 @@ class StoredFile(Output):
     sha256: str
 
 
-class CaseOut(AcceptedCase):
+class CaseOut(Output):
+    id: UUID
+    job_id: UUID
     created_at: datetime
     procedure: str
     surgeon: str | None
+    reference: str | None
     performed_on: date | None
     files: list[StoredFile]
+    video_removed_at: datetime | None = Field(description="By the retention setting.")
 
 
 class JobOut(Output):

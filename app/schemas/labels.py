@@ -48,3 +48,27 @@ class EventLabels(Input):
     """All of a case's events. They may overlap; time with no label counts as having none."""
 
     events: list[EventSpan] = Field(max_length=MAX_EVENT_LABELS)
+
+
+class ImportResult(Output):
+    dry_run: bool
+    format: str
+    cases: int
+    imported: int = Field(description="Ratings or event labels.")
+    ignored_columns: list[str]
+
+
+class ImportedRating(NewRating):
+    case_id: UUID
+
+
+class RatingsImport(ImportResult):
+    first: list[ImportedRating] = Field(description="The first 20, as they were understood.")
+
+
+class ImportedSpan(EventSpan):
+    case_id: UUID
+
+
+class EventsImport(ImportResult):
+    first: list[ImportedSpan] = Field(description="The first 20, as they were understood.")

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from app.schemas.cases import JobOut
 from app.schemas.common import Input, Name, Output
-from app.schemas.procedures import PathName
+from app.schemas.procedures import PathName, Procedure
 
 
 class TrainingOptions(Input):
@@ -87,6 +87,7 @@ class EventFigures(Output):
 
 class ModelCard(Output):
     procedure: str
+    definition: Procedure = Field(description="Of the procedure that it was trained for.")
     backbone: str
     extractors: dict[str, str]
     paths: list[PathName] = []
@@ -110,9 +111,9 @@ class TrainingRun(JobOut):
     model_id: UUID | None = None
 
 
-class Activation(Output):
+class ModelJob(Output):
     model_id: UUID
-    job_id: UUID = Field(description="The job that rescores the procedure's cases.")
+    job_id: UUID = Field(description="The job that checks the model, or rescores with it.")
 
 
 class Readiness(Output):

@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from app.keys import create_key
 from app.main import create_api
-from app.roles import Role
+from app.schemas.admin import NewKey
 from app.tables import Job
 from worker.leases import Lease
 from worker.runner import run_attempt
@@ -24,7 +24,9 @@ class Api(TestClient):
 
     def key(self, role, name=None, **limits):
         with self.service.transaction() as session:
-            return {"Authorization": f"Bearer {create_key(session, Role(role), name, **limits)}"}
+            return {
+                "Authorization": f"Bearer {create_key(session, NewKey(role=role, name=name, **limits))[1]}"
+            }
 
     def ok(self, method, path, **options):
         response = self.request(method, path, **options)
@@ -47,7 +49,11 @@ class Api(TestClient):
             run_attempt(lease)
 
     def stored_files(self):
-        folders = (self.service.settings.data_dir / "storage/cases", self.service.staging)
+        folders = (
+            self.service.settings.data_dir / "storage/cases",
+            self.service.staging,
+            self.service.uploads,
+        )
         return [path for folder in folders for path in folder.rglob("*") if path.is_file()]
 
 

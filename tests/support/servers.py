@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 from uuid import uuid4
 
+import httpx
 import psycopg
 import pytest
 import redis
@@ -89,6 +90,32 @@ class Redis:
         command = [program("redis-server"), *options, "--save", ""]
         self._process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         eventually(self.client.ping, errors=redis.ConnectionError)
+
+    def close(self):
+        self._process.kill()
+        self._process.wait()
+
+
+class Bucket:
+    """SeaweedFS, as an S3-compatible server."""
+
+    def __init__(self, folder):
+        ports = {part: free_port() for part in ("master", "volume", "filer", "s3")}
+        self.endpoint = f"http://127.0.0.1:{ports['s3']}"
+        options = ["-s3", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"]
+        options += ["-master.volumeSizeLimitMB=64", "-master.telemetry=false", "-s3.port.iceberg=0"]
+        for part, port in ports.items():
+            options += [f"-{part}.port={port}", f"-{part}.port.grpc={free_port()}"]
+        self.credentials = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test-secret"}
+        self._process = subprocess.Popen(
+            [program("weed"), "server", *options],
+            env=os.environ | self.credentials,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        create = f"http://127.0.0.1:{ports['filer']}/buckets/surgiscore/"
+        eventually(lambda: httpx.post(create).is_success, errors=httpx.TransportError)
+        eventually(lambda: httpx.get(self.endpoint), errors=httpx.TransportError)
 
     def close(self):
         self._process.kill()

@@ -10,6 +10,7 @@ from pathlib import Path
 import httpx
 import psutil
 
+from app.queue import QUEUES
 from surgiscore.client import Client
 from tests.support.servers import eventually, free_port
 
@@ -19,10 +20,11 @@ COMMAND = str(Path(sys.executable).with_name("surgiscore"))
 class Site:
     """Embedded, unless given a `database_url` and a `broker_url`."""
 
-    def __init__(self, folder, **settings):
+    def __init__(self, folder, queues=QUEUES, **settings):
         folder.mkdir(parents=True, exist_ok=True)
         self.folder, self.port, self.processes = folder, free_port(), {}
         self.url, self.log = f"http://127.0.0.1:{self.port}", folder / "log"
+        self._queues = queues
         self.embedded = "database_url" not in settings
         self.settings = {"data_dir": folder / "state", **settings}
         self.environment = {k: v for k, v in os.environ.items() if not k.startswith("SURGISCORE_")}
@@ -32,19 +34,28 @@ class Site:
         try:
             if not self.embedded:
                 self.output("migrate")
-                self.start("worker", "worker")
+                if self._queues:
+                    self.start("worker", "worker", *(f"--queue={queue}" for queue in self._queues))
             self.start_api()
-            self.key = self.output("keys", "create", "--role", "admin").strip()
-            self.client = Client(self.url, self.key)
+            self.connect()
         except BaseException:
-            self.__exit__()
+            self.close()
             raise
         return self
 
     def __exit__(self, *_):
+        self.close()
+
+    def connect(self):
+        self.wait_for_api()
+        self.key = self.output("keys", "create", "--role", "admin").strip()
+        self.client = Client(self.url, self.key)
+
+    def close(self):
         for name in list(self.processes):
             self.kill(name)
-        print(self.log.read_text() if self.log.exists() else "")
+        if "PYTEST_CURRENT_TEST" in os.environ and self.log.exists():
+            print(self.log.read_text())  # shown if the test fails
 
     def run(self, *arguments, **options):
         options = {"env": self.environment, "cwd": self.folder, **options}

@@ -3,8 +3,12 @@
 from fractions import Fraction
 
 import av
+import cv2
 import numpy as np
+import pydicom
 import pytest
+from pydicom import uid
+from pydicom.encaps import encapsulate
 
 from tests.support.clips import HEIGHT, PATCH, WIDTH, numbered, sample, sampled_numbers, write_clip
 from worker.video.files import VideoError
@@ -174,3 +178,64 @@ def test_a_recording_past_a_day_is_refused(tmp_path):
     path = write_clip(tmp_path / "clip.mkv", [0, 1, 25 * 3600 * 25])
     with pytest.raises(VideoError, match="24 hours"):
         list(Sampler(inspect_videos([path]), 0.5).pictures())
+
+
+@pytest.mark.parametrize("pyramid", ["none", "normal"])
+def test_h264_in_avi_has_no_display_times_of_its_own(tmp_path, pyramid):
+    options = {"x264-params": f"keyint=60:bframes=3:b-adapt=0:b-pyramid={pyramid}"}
+    path = write_clip(tmp_path / "clip.avi", range(130), options=options)
+    assert sampled_numbers(path, rate=5) == {index: 5 * index for index in range(26)}
+
+
+def wrap_in_dicom(path, syntax, fragments):
+    dataset, data = pydicom.Dataset(), path.read_bytes()
+    dataset.file_meta = pydicom.FileMetaDataset()
+    dataset.file_meta.TransferSyntaxUID = syntax
+    dataset.SOPClassUID, dataset.SOPInstanceUID = (
+        uid.VideoEndoscopicImageStorage,
+        uid.generate_uid(),
+    )
+    dataset.PatientName, dataset.FrameTime, dataset.BitsAllocated = "Doe^Jane", 40, 8
+    dataset.PixelData = encapsulate([data], fragments, has_bot=False)
+    dataset.save_as(path.with_suffix(".dcm"), enforce_file_format=True)
+    return path.with_suffix(".dcm")
+
+
+@pytest.mark.parametrize("fragments", [1, 7])
+@pytest.mark.parametrize(
+    ("name", "codec", "syntax"),
+    [
+        ("a.mp4", "libx264", uid.MPEG4HP41),
+        ("a.ts", "libx264", uid.MPEG4HP41F),
+        ("a.h264", "libx264", uid.MPEG4HP41),
+        ("a.mp4", "libx265", uid.HEVCMP51),
+        ("a.m2v", "mpeg2video", uid.MPEG2MPML),
+    ],
+)
+def test_dicom_video(tmp_path, name, codec, syntax, fragments):
+    dicom = wrap_in_dicom(write_clip(tmp_path / name, codec=codec), syntax, fragments)
+    assert sampled_numbers(dicom) == EVERY_TWO_SECONDS
+
+
+def test_dicom_that_holds_no_video_says_so(tmp_path):
+    clip = write_clip(tmp_path / "a.mp4", range(5))
+    with pytest.raises(VideoError, match="still images"):
+        inspect_videos([wrap_in_dicom(clip, uid.JPEGBaseline8Bit, 1)])
+    clip.write_text("ffconcat version 1.0\nfile other.mp4\n")
+    with pytest.raises(VideoError, match="not a video"):
+        inspect_videos([wrap_in_dicom(clip, uid.MPEG4HP41, 1)])
+
+
+@pytest.mark.parametrize("squeezed", [False, True])
+def test_side_by_side_3d_gives_the_left_eye(tmp_path, squeezed):
+    scene = cv2.resize(np.random.default_rng(0).integers(0, 255, (12, 24, 3), np.uint8), (200, 108))
+
+    def both_eyes(number):
+        pair = np.hstack([scene[:, :192], scene[:, 6:198]]) * (number > 20)  # it starts black
+        return cv2.resize(pair, (192, 108), interpolation=cv2.INTER_AREA) if squeezed else pair
+
+    picture = sample(
+        write_clip(tmp_path / "clip.mp4", range(60), draw=both_eyes, options={"g": "10"})
+    )[1]
+    assert picture.shape == (108, 192, 3)
+    assert np.abs(picture - scene[:, :192].astype(int)).mean() < 8

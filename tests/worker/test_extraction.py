@@ -74,3 +74,19 @@ def test_extraction_imports_no_web_or_database_library():
 def test_each_visible_gpu_is_listed_for_a_worker(monkeypatch, chosen, gpus):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", chosen)
     assert visible_gpus() == gpus
+
+
+def test_an_attempt_that_resumes_gives_the_same_features(operation):
+    sources, flow, runtime = (
+        inspect_videos([operation.video]),
+        flow_with_room_for(99),
+        Runtime(CPU, "float32"),
+    )
+    checkpoints = []
+    whole = extract(sources, flow, 2, runtime, lambda _, so_far: checkpoints.append(so_far()))
+    resumed = extract(sources, flow, 2, runtime, earlier=checkpoints[4])
+    assert resumed.details["resumed_at_sample"] == 20
+    np.testing.assert_allclose(
+        resumed.tracks["flow"].values, whole.tracks["flow"].values, atol=1e-6
+    )
+    assert resumed.tracks["flow"].decoded.all() and resumed.tracks["flow"].seconds == 20

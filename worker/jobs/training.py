@@ -25,7 +25,7 @@ from models.recipe import Example
 from worker.jobs.tool_training import segmenter_for
 from worker.learning import Learned, learn_events, learn_skill, recipe_for
 from worker.leases import Lease
-from worker.model_card import write_card
+from worker.model_card import without_names, write_card
 from worker.pipeline import Pipeline
 from worker.stages import Stages, part_of
 from worker.stored_features import ensure_tracks, load_recording
@@ -48,11 +48,19 @@ def run(job: Job, lease: Lease, stages: Stages) -> None:
     if options.learn != "tools":
         totals = _load_examples(service, pipeline, options, learned, stages)
         _learn(learned, pipeline, options, stages)
-    card = write_card(learned, pipeline, totals).model_dump(mode="json")
+    card = write_card(learned, pipeline, totals)
+    travelling = without_names(card).model_dump(mode="json")
     bundle = Bundle(
-        pipeline.backbone, pipeline.identities, learned.detector, learned.skill, card, segmenter
+        pipeline.backbone,
+        pipeline.identities,
+        learned.detector,
+        learned.skill,
+        travelling,
+        segmenter,
     )
-    model = Model(id=new_id(), procedure=procedure.name, job_id=job.id, card=card)
+    model = Model(
+        id=new_id(), procedure=procedure.name, job_id=job.id, card=card.model_dump(mode="json")
+    )
     service.storage.write(bundle_key(model.id), bundle.to_bytes())
     with lease.finishing(stage_seconds=stages.seconds) as session:
         session.add(model)

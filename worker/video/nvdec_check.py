@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 import torch
 
+from worker.video.files import VideoError
 from worker.video.nvdec import Nvdec, NvdecError, count_engines
 from worker.video.sampler import Sampler, inspect_videos
 
@@ -44,6 +45,15 @@ def checked(nvdec: Nvdec) -> Nvdec:
     with tempfile.TemporaryDirectory() as scratch:
         clips = {codec: _write_clip(Path(scratch, f"{codec}.mp4"), codec) for codec in nvdec.codecs}
         return replace(nvdec, codecs=tuple(c for c, clip in clips.items() if _agrees(nvdec, clip)))
+
+
+def check_cpu_decoder() -> None:
+    """Raises unless every sample of each clip is decoded."""
+    with tempfile.TemporaryDirectory() as scratch:
+        for codec in ENCODERS:
+            sampler = Sampler(inspect_videos([_write_clip(Path(scratch, "clip.mp4"), codec)]), RATE)
+            if len(list(sampler.pictures())) != sampler.timeline.sample_count:
+                raise VideoError(f"The CPU decoder loses frames of {codec}.")
 
 
 def _agrees(nvdec: Nvdec, clip: Path) -> bool:

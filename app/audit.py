@@ -1,0 +1,66 @@
+"""Records who viewed, changed, exported or deleted what. Entries outlive what they describe."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from uuid import UUID
+
+from cachetools import TTLCache
+from starlette.concurrency import run_in_threadpool
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app.service import Service
+from app.tables import AuditEntry
+
+# They show no patient's or surgeon's data, and are polled.
+UNAUDITED_VIEWS = ("read_job", "read_offset", "read_upload", "read_metrics", "describe_uploads")
+REPEAT_SECONDS = 300  # one key's repeated views of one thing count once in this time
+
+
+class Audit:
+    """Writes before the answer is sent, so nothing is shown that was not recorded."""
+
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self._app, self._service = app, service
+        self._recent: TTLCache[object, bool] = TTLCache(50_000, REPEAT_SECONDS)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        state = scope.setdefault("state", {})
+
+        async def recording(message: Message) -> None:
+            if message["type"] == "http.response.start" and "key" in state:
+                await self._record(scope, message["status"])
+            await send(message)
+
+        await self._app(scope, receive, recording)
+
+    async def _record(self, scope: Scope, status: int) -> None:
+        state, action = scope["state"], scope["route"].name
+        if status >= 400 and status != 403:
+            return
+        if status != 403 and action in UNAUDITED_VIEWS:
+            return
+        targets = state.get("audited_ids") or _ids_in(scope["path_params"].values())[:1] or [None]
+        repeatable = scope["method"] == "GET" or action == "append_to_upload"
+        signature = (state["key"].id, action, status, *targets)
+        if repeatable and signature in self._recent:
+            return
+        who = {"key_id": state["key"].id, "actor": state["key"].name}
+        address = scope["client"] and scope["client"][0]
+        entries = [
+            AuditEntry(**who, action=action, target_id=t, status=status, address=address)
+            for t in targets
+        ]
+        await run_in_threadpool(self._store, entries)
+        self._recent[signature] = True
+
+    def _store(self, entries: list[AuditEntry]) -> None:
+        with self._service.transaction() as session:
+            session.add_all(entries)
+
+
+def _ids_in(values: Iterable[str]) -> list[UUID]:
+    ids = []
+    for value in values:
+        with suppress(ValueError):
+            ids.append(UUID(value))
+    return ids

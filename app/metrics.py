@@ -1,0 +1,69 @@
+"""Prometheus metrics. Those of jobs and workers come from the database, so any API has them all."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from statistics import fmean
+
+from prometheus_client import Histogram, generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+from sqlalchemy import func, select
+
+from app.presence import live_workers
+from app.queue import QUEUES
+from app.service import Service
+from app.tables import Delivery, Job, now
+
+RECENT_JOBS = 100
+
+REQUEST_SECONDS = Histogram(
+    "surgiscore_request_seconds", "Time to answer a request.", ["route", "status"], registry=None
+)
+
+
+def _gauge(
+    name: str, meaning: str, labels: list[str], values: dict[tuple[str, ...], float]
+) -> Metric:
+    gauge = GaugeMetricFamily(f"surgiscore_{name}", meaning, labels=labels)
+    for label_values, value in values.items():
+        gauge.add_metric(label_values, value)
+    return gauge
+
+
+class _SiteCollector(Collector):
+    def __init__(self, service: Service) -> None:
+        self._service = service
+
+    def collect(self) -> Iterator[Metric]:
+        waiting = select(Job.queue, func.count(), func.min(Job.created_at)).where(
+            Job.status == "queued"
+        )
+        by_status = select(Job.kind, Job.status, func.count()).group_by(Job.kind, Job.status)
+        recent = select(Job.stage_seconds).where(Job.status == "succeeded").order_by(Job.id.desc())
+        with self._service.reading() as session:
+            queued = {queue: rest for queue, *rest in session.execute(waiting.group_by(Job.queue))}
+            jobs = {(kind, status): count for kind, status, count in session.execute(by_status)}
+            timings = session.scalars(recent.limit(RECENT_JOBS)).all()
+            workers = [worker.queue for worker in live_workers(session, self._service)]
+            pending = session.scalar(select(func.count()).where(Delivery.status == "pending")) or 0
+        stages = defaultdict(list)
+        for stage, seconds in (entry for timing in timings for entry in timing.items()):
+            stages[stage].append(seconds)
+        depths, oldest = (
+            {(q,): queued.get(q, (0, now()))[part] for q in QUEUES} for part in (0, 1)
+        )
+        ages = {queue: (now() - since).total_seconds() for queue, since in oldest.items()}
+        means = {(stage,): fmean(seconds) for stage, seconds in stages.items()}
+        yield _gauge("queue_depth", "Jobs waiting.", ["queue"], depths)
+        yield _gauge("queue_age_seconds", "Age of the oldest waiting job.", ["queue"], ages)
+        yield _gauge("jobs", "Jobs, failed ones among them.", ["kind", "status"], jobs)
+        yield _gauge("stage_seconds", f"Mean over the last {RECENT_JOBS} jobs.", ["stage"], means)
+        yield _gauge(
+            "workers", "Live workers.", ["queue"], {(q,): workers.count(q) for q in QUEUES}
+        )
+        yield _gauge("webhooks_pending", "Deliveries not yet made.", [], {(): pending})
+        yield from REQUEST_SECONDS.collect()
+
+
+def render_metrics(service: Service) -> bytes:
+    return generate_latest(_SiteCollector(service))

@@ -1,0 +1,69 @@
+from datetime import date
+from typing import Annotated
+from uuid import UUID
+
+from fastapi import APIRouter, Query
+from pydantic import Field
+from sqlalchemy import func, select
+
+from app.access import Backend, Viewer
+from app.errors import NotFound
+from app.procedures import find_procedure
+from app.schemas.assessments import Interval
+from app.schemas.common import Name, Output
+from app.scope import check_surgeon
+from app.tables import ActiveModel, Assessment, Case, Model
+
+router = APIRouter(prefix="/v1/trends", tags=["trends"])
+
+MOST_POINTS = 1000
+LEAST_COHORT = 10  # with fewer, a quartile would give a colleague's score away
+
+
+class TrendPoint(Output):
+    case_id: UUID
+    date: Annotated[date, Field(description="When it was performed or, failing that, uploaded.")]
+    grs: Interval
+
+
+class Trend(Output):
+    model_id: UUID
+    synthetic: bool
+    beats_baselines: bool
+    cases: list[TrendPoint] = Field(description=f"The newest {MOST_POINTS}, in order of date.")
+    cohort_quartiles: list[float] | None = Field(description="Of all the model's scores.")
+
+
+@router.get("")
+def read_trend(
+    key: Viewer,
+    service: Backend,
+    surgeon: Annotated[Name, Query()],
+    procedure: Name = "laparoscopy",
+) -> Trend:
+    """A surgeon's scores over time, all by the procedure's active model."""
+    check_surgeon(key, surgeon)
+    with service.reading() as session:
+        if not (active := session.get(ActiveModel, find_procedure(session, procedure).name)):
+            raise NotFound("No model is active for this procedure.")
+        card = session.get_one(Model, active.model_id).card
+        scored = (Assessment.model_id == active.model_id) & Assessment.grs.is_not(None)
+        own = select(Case.id, Case.performed_on, Case.created_at, Assessment.result["grs"]).join(
+            Assessment
+        )
+        rows = session.execute(
+            own.where(scored, Case.surgeon == surgeon).order_by(Case.id.desc()).limit(MOST_POINTS)
+        ).all()
+        count = session.scalar(select(func.count()).where(scored)) or 0
+        ranked = select(Assessment.grs).where(scored).order_by(Assessment.grs).limit(1)
+        quartiles = [session.scalar(ranked.offset(count * n // 4)) for n in (1, 2, 3)]
+    points = (
+        TrendPoint(case_id=id_, date=on or sent.date(), grs=grs) for id_, on, sent, grs in rows
+    )
+    return Trend(
+        model_id=active.model_id,
+        synthetic=card["synthetic"],
+        beats_baselines=card["beats_baselines"],
+        cases=sorted(points, key=lambda point: (point.date, point.case_id)),
+        cohort_quartiles=quartiles if count >= LEAST_COHORT else None,
+    )

@@ -1,0 +1,1 @@
+"""Reads ratings and event labels from files as programs keep them."""

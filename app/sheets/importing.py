@@ -1,0 +1,62 @@
+"""What every import shares: finding the cases that a sheet names."""
+
+from contextlib import suppress
+from uuid import UUID
+
+from sqlalchemy import func
+from sqlalchemy.orm import Session
+
+from app.errors import Refusal
+from app.procedures import all_procedures, find_procedure
+from app.schemas.procedures import Procedure
+from app.scope import visible_cases
+from app.tables import ApiKey, Case, lock_case
+
+CASE_HEADINGS = (
+    "reference",
+    "case reference",
+    "case",
+    "case id",
+    "video",
+    "video id",
+    "trial",
+    "id",
+)
+
+
+class CaseFinder:
+    def __init__(self, session: Session, key: ApiKey, procedure: str | None) -> None:
+        self._session = session
+        self._query = visible_cases(key)
+        self.procedures = all_procedures(session)
+        if procedure:
+            self.procedures = {(only := find_procedure(session, procedure)).name: only}
+            self._query = self._query.where(Case.procedure == only.name)
+        self._found: dict[str, Case] = {}
+
+    def __call__(self, name: str) -> tuple[Case, Procedure]:
+        """By the hospital's reference, in any letter case, or by the case's id."""
+        if name not in self._found:
+            self._found[name] = self._find(name)
+        return self._found[name], self.procedures[self._found[name].procedure]
+
+    def _find(self, name: str) -> Case:
+        if not name or not name.isprintable():
+            raise Refusal("The case is missing, or holds a control character.")
+        tests = [Case.reference == name, func.lower(Case.reference) == func.lower(name)]
+        with suppress(ValueError):
+            tests.append(Case.id == UUID(name))
+        for test in tests:
+            if len(cases := self._session.scalars(self._query.where(test).limit(2)).all()) == 1:
+                return cases[0]
+            if cases:
+                raise Refusal(
+                    f"Several cases have the reference {name!r}. Name the procedure, or use ids."
+                )
+        raise Refusal(f"No case has the reference or id {name[:200]!r}.")
+
+    def lock_all(self) -> None:
+        for case_id in sorted(
+            {case.id for case in self._found.values()}
+        ):  # in order, so no deadlock
+            lock_case(self._session, case_id)

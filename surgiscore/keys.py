@@ -1,0 +1,41 @@
+"""Manages API keys straight in the database, so it needs no key itself."""
+
+from datetime import timedelta
+from uuid import UUID
+
+from sqlalchemy import select
+
+from app import keys
+from app.schemas.admin import NewKey
+from app.service import Service
+from app.tables import ApiKey, AuditEntry, now
+
+ACTOR = "command line"
+
+
+def create_key(service: Service, days: float | None = None, **wanted: object) -> str:
+    expires_at = now() + timedelta(days) if days else None
+    with service.transaction() as session:
+        key, secret = keys.create_key(
+            session, NewKey.model_validate(wanted | {"expires_at": expires_at})
+        )
+        session.add(AuditEntry(actor=ACTOR, action="create_key", target_id=key.id))
+    return secret
+
+
+def revoke_key(service: Service, key_id: UUID) -> None:
+    with service.transaction() as session:
+        keys.revoke_key(session, key_id)
+        session.add(AuditEntry(actor=ACTOR, action="revoke_key", target_id=key_id))
+
+
+def print_keys(service: Service) -> None:
+    with service.reading() as session:
+        for key, valid in session.execute(select(ApiKey, keys.in_force()).order_by(ApiKey.id)):
+            state = "valid" if valid else "revoked" if key.revoked_at else "expired"
+            print(
+                key.id,
+                f"{key.role:8} {state:7}",
+                key.name,
+                f"(only {key.surgeon})" * bool(key.surgeon),
+            )

@@ -1,0 +1,145 @@
+"""Every route, with no key and with each role."""
+
+import re
+from datetime import timedelta
+from uuid import uuid4
+
+import pytest
+from sqlalchemy import text
+
+from app import access
+from app.roles import Role
+from app.tables import now
+from tests.support.api import both_databases, refusal
+
+EVERYONE, READERS = set(Role), {"viewer", "rater", "admin"}
+# A route that is missing here fails the walk, so none is ever opened by oversight.
+ALLOWED = {
+    "check_alive check_ready": {None, *EVERYONE},
+    "list_cases read_case list_jobs read_job read_assessment list_assessments read_sequences "
+    "list_procedures read_procedure": EVERYONE,
+    "upload_case join_uploads correct_case cancel_job retry_job attach_kinematics describe_uploads "
+    "create_upload read_offset read_upload append_to_upload delete_upload": {"uploader", "admin"},
+    "list_ratings read_events read_trend read_readiness list_training_runs read_training_run "
+    "list_models read_model plot_model read_metrics": READERS,
+    "rate_case delete_rating label_events attach_mask import_ratings import_events": {
+        "rater",
+        "admin",
+    },
+    "delete_case add_procedure start_training activate_model export_model import_model add_webhook "
+    "list_webhooks delete_webhook list_deliveries create_key list_keys revoke_key "
+    "list_audit_entries list_workers": {"admin"},
+}
+
+
+def operations(api):
+    for path, methods in api.get("/openapi.json").json()["paths"].items():
+        for method, operation in methods.items():
+            yield method, path, operation
+
+
+@pytest.mark.parametrize("role", [None, *Role])
+def test_every_route_admits_exactly_its_roles(api, role):
+    allowed = {name: roles for names, roles in ALLOWED.items() for name in names.split()}
+    headers = api.key(role) if role else {"Authorization": ""}
+    for method, path, operation in operations(api):
+        status = api.request(
+            method, re.sub(r"{\w+}", str(uuid4()), path), headers=headers
+        ).status_code
+        if role in allowed.pop(operation["operationId"]):
+            assert status not in (401, 403, 500), (method, path)
+        else:
+            assert status == (403 if role else 401), (method, path)
+    assert not allowed
+
+
+def test_the_description_is_complete_and_its_page_is_self_hosted(api):
+    for _, path, operation in operations(api):
+        assert operation["description"], path
+        assert "application/problem+json" in operation["responses"]["4XX"]["content"]
+    assert set(re.findall(r"https?://([^/]+)", api.get("/docs").text)) <= {"testserver"}
+
+
+@pytest.mark.parametrize(
+    "limits", [{"role": "rater", "surgeon": "A"}, {"role": "uploader", "surgeon": "A"}]
+)
+def test_a_surgeons_key_reaches_nothing_of_another(api, limits):
+    key = api.key(**limits, name="theirs")
+    own = api.upload(b"own", api.key("uploader", "theirs"), surgeon="A")
+    other = api.upload(b"other", api.key("uploader", "theirs"), surgeon="B", reference="B1")
+    for listing, field in (("cases", "id"), ("jobs", "job_id")):
+        assert [each["id"] for each in api.ok("GET", f"/v1/{listing}", headers=key)["items"]] == [
+            own[field]
+        ]
+    bodies = {"rate_case": {"grs": 9}, "label_events": {"events": []}, "correct_case": {}}
+    for method, path, operation in operations(api):
+        if "{case_id}" in path or "{job_id}" in path:
+            url = path.format(
+                case_id=other["id"], job_id=other["job_id"], rating_id=uuid4(), milliseconds=0
+            )
+            answer = api.request(
+                method, url, headers=key, json=bodies.get(operation["operationId"])
+            )
+            assert answer.status_code in (403, 404) or operation["operationId"].startswith(
+                "attach"
+            ), url
+    for url in ("/v1/models", "/v1/trends?surgeon=B", "/metrics"):
+        refusal(api.get(url, headers=key), 403)
+    assert not api.post("/v1/imports/ratings", content=b"case,grs\nB1,9", headers=key).is_success
+    assert not api.put(
+        f"/v1/cases/{other['id']}/kinematics?rate=1",
+        content=b"1 " * 14 + b"\n" + b"1 " * 14,
+        headers=key,
+    ).is_success
+    refusal(api.post("/v1/cases?surgeon=B", content=b"new", headers=key), 403)
+    refusal(api.patch(f"/v1/cases/{own['id']}", json={"surgeon": "B"}, headers=key), 403)
+    assert api.ok("GET", f"/v1/cases/{own['id']}")["surgeon"] == "A"
+
+
+def test_an_uploader_sees_only_what_its_name_sent(api):
+    case = f"/v1/cases/{api.upload(headers=api.key('uploader', 'theatre 1'))['id']}"
+    api.ok("GET", case, headers=api.key("uploader", "theatre 1"))
+    refusal(api.get(case, headers=api.key("uploader", "theatre 2")), 404)
+
+
+@both_databases
+def test_keys_expire_are_revoked_and_are_stored_hashed(api):
+    refusal(
+        api.get("/v1/cases", headers=api.key("viewer", expires_at=now() - timedelta(seconds=1))),
+        401,
+    )
+    made = api.ok(
+        "POST", "/v1/keys", json={"role": "viewer", "expires_at": "2999-01-01T00:00:00+05:00"}
+    )
+    key = {"Authorization": f"Bearer {made['key']}"}
+    api.ok("GET", "/v1/cases", headers=key)
+    with api.service.reading() as session:
+        assert made["key"][4:] not in str(session.execute(text("SELECT * FROM api_keys")).all())
+    api.ok("DELETE", f"/v1/keys/{made['id']}")
+    refusal(api.get("/v1/cases", headers=key), 401)
+
+
+def test_repeated_bad_keys_are_slowed_and_good_ones_are_not(api, monkeypatch):
+    monkeypatch.setattr(access, "BAD_KEY_DELAY", 0)
+    answers = [api.get("/v1/cases", headers={"Authorization": f"Bearer {n}"}) for n in range(12)]
+    assert [answer.status_code for answer in answers] == [401] * 10 + [429] * 2
+    api.ok("GET", "/v1/cases")
+
+
+@both_databases
+def test_the_audit_log_says_who_did_what_and_outlives_the_case(api):
+    case_id = api.upload(headers=api.key("uploader", "theatre"))["id"]
+    ada = api.key("rater", "Ada")
+    for _ in range(3):
+        api.ok("GET", f"/v1/cases/{case_id}", headers=ada)
+    api.ok("POST", "/v1/imports/ratings", content=f"case,grs\n{case_id},9", headers=ada)
+    refusal(api.delete(f"/v1/cases/{case_id}", headers=ada), 403)
+    api.ok("DELETE", f"/v1/cases/{case_id}", headers=api.key("admin", "ops"))
+    entries = api.ok("GET", "/v1/audit", params={"target_id": case_id})["items"][::-1]
+    assert [(entry["actor"], entry["action"], entry["status"]) for entry in entries] == [
+        ("theatre", "upload_case", 202),
+        ("Ada", "read_case", 200),
+        ("Ada", "import_ratings", 200),
+        ("Ada", "delete_case", 403),
+        ("ops", "delete_case", 204),
+    ]

@@ -1,0 +1,51 @@
+from datetime import timedelta
+
+from prometheus_client.parser import text_string_to_metric_families
+from sqlalchemy import update
+
+from app.presence import report_alive
+from app.queue import QUEUES
+from app.removals import remove_due, remove_old_videos
+from app.tables import Case, now
+from tests.support.api import both_databases, refusal
+
+
+@both_databases
+def test_retention_removes_old_videos_and_keeps_scores(api, operation):
+    done = f"/v1/cases/{api.upload(operation.video.read_bytes())['id']}"
+    api.work()
+    assessment = api.ok("GET", f"{done}/assessment")
+    api.upload(b"still waiting")
+    with api.service.transaction() as session:
+        session.execute(update(Case).values(created_at=now() - timedelta(31)))
+    for days, videos in ((None, 2), (32, 2), (30, 1)):
+        api.service.settings.video_retention_days = days
+        remove_old_videos(api.service)
+        remove_due(api.service)
+        assert sum(path.parent.name == "video" for path in api.stored_files()) == videos
+    assert api.ok("GET", done)["video_removed_at"]
+    assert api.ok("GET", f"{done}/assessment") == assessment
+
+
+@both_databases
+def test_metrics(api):
+    api.upload(b"not a video")
+    api.work()
+    api.upload(b"waiting")
+    report_alive(api.service, "one", "training")
+    families = text_string_to_metric_families(api.get("/metrics").text)
+    values = {
+        (s.name.removeprefix("surgiscore_"), *s.labels.values()): s.value
+        for f in families
+        for s in f.samples
+    }
+    assert values["queue_depth", "quick"] == values["jobs", "analysis", "failed"] == 1
+    assert values["queue_age_seconds", "quick"] > 0
+    assert (values["workers", "training"], values["workers", "quick"]) == (1, 0)
+
+
+def test_readiness_names_what_is_down(api):
+    assert refusal(api.get("/readyz"), 503) == "Not available: workers."
+    for queue in QUEUES:
+        report_alive(api.service, queue, queue)
+    api.ok("GET", "/readyz")

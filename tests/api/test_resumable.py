@@ -1,0 +1,153 @@
+"""The tus protocol, and what happens when a case is sent twice."""
+
+import base64
+import hashlib
+import os
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from uuid import UUID
+
+import pytest
+from sqlalchemy import update
+
+from app import uploads
+from app.tables import Upload, now
+from tests.support.api import both_databases, refusal
+
+TUS = {"Tus-Resumable": "1.0.0"}
+VIDEO = bytes(range(250)) * 4
+
+
+def b64(data):
+    return base64.b64encode(data).decode()
+
+
+def create(api, length=1000, headers=(), **metadata):
+    encoded = ",".join(f"{name} {b64(value.encode())}" for name, value in metadata.items())
+    own = {"Upload-Length": str(length), "Upload-Metadata": encoded}
+    return api.post("/v1/uploads", headers=TUS | own | dict(headers))
+
+
+def append(api, location, offset, data, headers=()):
+    own = {"Upload-Offset": str(offset), "Content-Type": "application/offset+octet-stream"}
+    return api.patch(location, content=data, headers=TUS | own | dict(headers))
+
+
+def offset_of(api, location):
+    return int(api.head(location, headers=TUS).headers["Upload-Offset"])
+
+
+def held(api, data):
+    location = create(api, len(data), hold="").headers["Location"]
+    assert "Surgiscore-Case-Id" not in append(api, location, 0, data).headers
+    return location.rsplit("/")[-1]
+
+
+@both_databases
+def test_an_upload_survives_a_crash_and_becomes_a_case(api):
+    created = create(api, surgeon="Zoë", reference="OR-7", filename="Jane Doe.mp4")
+    location = created.headers["Location"]
+    assert created.status_code == 201 and created.headers["Upload-Expires"].endswith("GMT")
+    assert append(api, location, 0, VIDEO[:300]).headers["Upload-Offset"] == "300"
+
+    uploads._hashes.clear()  # a new process, and bytes that were never recorded
+    with next(api.service.uploads.iterdir()).open("ab") as file:
+        file.write(b"junk")
+    head = api.head(location, headers=TUS).headers
+    assert (head["Upload-Offset"], head["Upload-Length"]) == ("300", "1000")
+    assert (head["Cache-Control"], head["Tus-Resumable"]) == ("no-store", "1.0.0")
+    assert "filename" not in head["Upload-Metadata"]
+
+    case_id = append(api, location, 300, VIDEO[300:]).headers["Surgiscore-Case-Id"]
+    (case,) = api.ok("GET", "/v1/cases", params={"reference": "OR-7"})["items"]
+    assert (case["id"], case["surgeon"]) == (case_id, "Zoë")
+    assert case["files"][0]["sha256"] == hashlib.sha256(VIDEO).hexdigest()
+    assert api.ok("GET", location)["job_id"] == case["job_id"]
+    refusal(append(api, location, 1000, b"more"), 409)
+    assert [path.read_bytes() for path in api.stored_files()] == [VIDEO]
+
+
+@pytest.mark.parametrize("algorithm", ["sha1", "sha256", "md5"])
+def test_a_chunk_that_fails_its_checksum_is_discarded(api, algorithm):
+    location = create(api).headers["Location"]
+    checksum = {"Upload-Checksum": f"{algorithm} {b64(hashlib.new(algorithm, VIDEO).digest())}"}
+    refusal(append(api, location, 0, VIDEO[::-1], checksum), 460)
+    assert offset_of(api, location) == 0
+    assert append(api, location, 0, VIDEO, checksum).status_code == 204
+    assert [path.read_bytes() for path in api.stored_files()] == [VIDEO]
+
+
+@pytest.mark.parametrize(
+    ("offset", "data", "headers", "status"),
+    [
+        (5, b"x", {}, 409),
+        (0, VIDEO + b"x", {}, 413),
+        (0, b"x", {"Content-Type": "video/mp4"}, 415),
+        (0, b"x", {"Tus-Resumable": "0.2.2"}, 412),
+        (0, b"x", {"Upload-Checksum": "crc99 AAAA"}, 400),
+    ],
+)
+def test_a_bad_chunk_changes_nothing(api, offset, data, headers, status):
+    location = create(api).headers["Location"]
+    refusal(append(api, location, offset, data, headers), status)
+    assert offset_of(api, location) == 0
+
+
+def test_mistakes_are_refused_before_any_byte_is_sent(api):
+    assert "Unknown procedure" in refusal(create(api, procedure="nope"), 422)
+    assert "surgoen" in refusal(create(api, surgoen="A"), 422)
+    assert "empty" in refusal(create(api, 0), 422)
+    refusal(create(api, int(api.options("/v1/uploads").headers["Tus-Max-Size"]) + 1), 413)
+
+
+def test_uploads_end_by_request_or_by_expiry_and_belong_to_their_sender(api):
+    ended, expired, fresh = (create(api).headers["Location"] for _ in range(3))
+    assert api.head(fresh, headers=TUS | api.key("uploader")).status_code == 404
+    api.ok("DELETE", ended, headers=TUS)
+    with api.service.transaction() as session:
+        this = Upload.id == UUID(expired.rsplit("/")[-1])
+        session.execute(update(Upload).where(this).values(expires_at=now() - timedelta(seconds=1)))
+    for path in api.service.uploads.iterdir():
+        os.utime(path, (0, 0))
+    uploads.remove_expired_uploads(api.service)
+    assert [api.head(each, headers=TUS).status_code for each in (ended, expired, fresh)] == [
+        404,
+        404,
+        200,
+    ]
+    assert [path.name for path in api.service.uploads.iterdir()] == [fresh.rsplit("/")[-1]]
+
+
+def test_held_uploads_are_joined_in_the_order_given(api):
+    first, second = held(api, b"one"), held(api, b"second")
+    unfinished = create(api, hold="").headers["Location"].rsplit("/")[-1]
+    refusal(api.post("/v1/cases/from-uploads", json={"uploads": [first, unfinished]}), 409)
+    case, again = (
+        api.ok("POST", "/v1/cases/from-uploads", json={"uploads": [second, first]}) for _ in "12"
+    )
+    assert [file["size"] for file in api.ok("GET", f"/v1/cases/{case['id']}")["files"]] == [6, 3]
+    assert again == case | {"duplicate": True}
+
+
+@both_databases
+def test_the_same_content_makes_no_second_case(api):
+    with ThreadPoolExecutor(4) as pool:
+        answers = list(pool.map(lambda _: api.upload(VIDEO, surgeon="A"), range(4)))
+    assert sorted(answer.pop("duplicate") for answer in answers) == [False, True, True, True]
+    by_tus = append(api, create(api).headers["Location"], 0, VIDEO).headers["Surgiscore-Case-Id"]
+    assert {answer["id"] for answer in answers} == {by_tus}
+    assert "another surgeon" in refusal(api.post("/v1/cases?surgeon=B", content=VIDEO), 409)
+    assert by_tus not in refusal(
+        api.post("/v1/cases", content=VIDEO, headers=api.key("uploader")), 409
+    )
+    assert len(api.stored_files()) == len(api.ok("GET", "/v1/jobs")["items"]) == 1
+    assert api.upload(VIDEO, procedure="gastrectomy")["id"] != by_tus
+
+
+def test_an_idempotency_key_never_swallows_another_video(api):
+    key = {"Idempotency-Key": "abc"}
+    assert api.upload(VIDEO, key)["id"] == api.upload(VIDEO, key)["id"]
+    assert "used before" in refusal(api.post("/v1/cases", content=b"other", headers=key), 422)
+    assert (
+        create(api, headers=key).headers["Location"] == create(api, headers=key).headers["Location"]
+    )

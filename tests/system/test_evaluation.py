@@ -1,0 +1,86 @@
+"""The evaluation and masks commands, on generated data in the layouts that they expect."""
+
+import json
+
+import av
+import cv2
+import numpy as np
+import pytest
+
+from surgiscore.simulation import simulate_case
+from tests.support.site import Site
+
+TRIALS = {f"Knot_Tying_{'BCDE'[n % 4]}00{n // 4 + 1}": 6 + 2 * n for n in range(12)}
+
+
+@pytest.fixture
+def site(tmp_path):
+    return Site(tmp_path, backbone="mobilenetv3")
+
+
+def write_jigsaws(task):
+    random = np.random.default_rng(0)
+    for folder in ("video", "transcriptions", "kinematics/AllGestures"):
+        (task / folder).mkdir(parents=True)
+    lines = [
+        f"{name}\t\tN\t{grs}\t\t" + "\t".join([str(grs / 6)] * 6) for name, grs in TRIALS.items()
+    ]
+    (task / "meta_file_Knot_Tying.txt").write_text("\r\n".join([*lines, ""]))
+    for seed, (name, grs) in enumerate(TRIALS.items()):
+        seconds = 9 - grs / 6  # the better, the quicker
+        simulate_case(task / "video" / f"{name}_capture1.avi", "", (grs - 6) / 24, seconds, seed)
+        (task / "transcriptions" / f"{name}.txt").write_text("0 59 G1 \n60 120 G12 \n")
+        if seed:
+            motion = random.normal(0, 1 / grs, (round(30 * seconds), 76))
+            np.savetxt(task / "kinematics/AllGestures" / f"{name}.txt", motion)
+
+
+def test_jigsaws(site, tmp_path):
+    write_jigsaws(tmp_path / "Knot_Tying")
+    names = list(TRIALS)
+    (tmp_path / "splits.json").write_text(json.dumps({"Knot_Tying": [names[::2], names[1::2]]}))
+    command = [
+        "evaluate",
+        "jigsaws",
+        tmp_path,
+        "--task",
+        "knot-tying",
+        "--protocol",
+        "4fold",
+        "--splits",
+        "splits.json",
+    ]
+    report = json.loads(
+        site.output(*command, "--preset", "paper", "--epochs", 10, "--ablations", "--json")
+    )
+    task, predictions = report["tasks"]["Knot_Tying"], report["predictions"]
+    assert predictions.keys() == TRIALS.keys()
+    assert all(
+        6 <= each["low"] <= each["value"] <= each["high"] <= 30 for each in predictions.values()
+    )
+    assert task["trials_scored_from_video_alone"] == names[:1]
+    assert (
+        task["ablations"]["proxy"]["per_fold"] == pytest.approx([1, 1])
+        and len(task["ablations"]) == 9
+    )
+    assert task["gesture_accuracy"] > 0.9
+    assert [len(task["channel_correlations"][path]) for path in ("tool", "event")] == [14, 6]
+
+    (tmp_path / "splits.json").write_text(json.dumps({"Knot_Tying": [names, names[:1]]}))
+    assert "exactly one fold" in site.run(*command).stderr
+
+
+def test_masks_need_no_labels(site, tmp_path):
+    (tmp_path / "images").mkdir()
+    with av.open(simulate_case(tmp_path / "case.mp4", "", 0.8, 14, 0).video) as container:
+        frames = [frame.to_ndarray(format="bgr24") for frame in container.decode(video=0)][8:]
+    for index, frame in enumerate(frames):
+        cv2.imwrite(tmp_path / "images" / f"{index}.jpg", frame)
+    site.output("masks", "images", "--out", "masks")
+    overlaps = []
+    for index, frame in enumerate(frames):
+        mask = cv2.imread(tmp_path / "masks" / f"{index}.png", cv2.IMREAD_UNCHANGED)
+        grey = (frame[..., 2].astype(int) - frame[..., 0] < 8) & (frame.max(2) > 40)
+        assert mask.shape == grey.shape and set(np.unique(mask)) <= {0, 255}
+        overlaps.append((grey & (mask > 0)).sum() / (grey | (mask > 0)).sum())
+    assert np.mean(overlaps) > 0.6

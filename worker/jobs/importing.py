@@ -1,0 +1,45 @@
+"""Checks a model bundle from another site before it becomes one of this site's models."""
+
+from uuid import UUID
+
+from pydantic import ValidationError
+
+from app.errors import Refusal
+from app.procedures import find_procedure
+from app.removals import cancel_removal
+from app.schemas.models import ModelCard
+from app.storage import model_folder
+from app.tables import Job, Model
+from worker.leases import Lease
+from worker.pipeline import Pipeline
+from worker.stages import Stages
+from worker.stored_models import load_model
+
+
+def run(job: Job, lease: Lease, stages: Stages) -> None:
+    with stages.stage("checking", 0, 1):
+        model = load_model(lease.service, UUID(job.options["model_id"]))
+        try:
+            card = ModelCard.model_validate(model.bundle.card)
+        except ValidationError:
+            raise Refusal("The bundle's model card is malformed.") from None
+        with lease.transaction() as session:
+            procedure = find_procedure(session, job.procedure)
+        ours, theirs = (
+            p.model_dump(exclude={"name", "title"}) for p in (procedure, card.definition)
+        )
+        if differences := [part for part in ours if ours[part] != theirs[part]]:
+            raise Refusal(f"The model is of a procedure that differs in: {', '.join(differences)}.")
+        Pipeline(lease.service.settings, procedure, model)  # refuses features that we cannot make
+    card.procedure = procedure.name
+    card.notes.append("Imported. Its figures come from another site's surgeons and cameras.")
+    with lease.finishing(stage_seconds=stages.seconds) as session:
+        session.add(
+            Model(
+                id=model.id,
+                procedure=procedure.name,
+                job_id=job.id,
+                card=card.model_dump(mode="json"),
+            )
+        )
+        cancel_removal(session, model_folder(model.id))
