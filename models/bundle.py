@@ -25,6 +25,7 @@ from models.nets.segmenter import SegmenterNetwork
 from models.recipe import Recipe
 from models.scorer import Scorer
 from models.skill import SkillModel
+from models.workflow import Workflow
 
 FORMAT = 1
 MAX_UNPACKED_BYTES = 200_000_000
@@ -110,40 +111,49 @@ def _rebuild_segmenter(described: dict[str, Any], arrays: dict[str, Array]) -> T
     return ToolSegmenter(network)
 
 
+def _keep_arrays(holder: Any, prefix: str, arrays: dict[str, Array]) -> None:
+    arrays |= {f"{prefix}.{name}": value for name, value in asdict(holder).items()}
+
+
+def _restore_arrays(kind: Any, prefix: str, arrays: dict[str, Array]) -> Any:
+    return kind(*(arrays[f"{prefix}.{part.name}"] for part in fields(kind)))
+
+
+_DETECTOR_ARRAYS = ("centre", "projection", "linear")
+_DETECTOR_FIELDS = ("classes", "inputs", "linear_share", "unseen_by")
+
+
 def _describe_detector(detector: EventDetector, arrays: dict[str, Array]) -> dict[str, Any]:
-    arrays |= {"event_centre": detector.centre, "event_projection": detector.projection}
+    arrays |= {f"event_{name}": getattr(detector, name) for name in _DETECTOR_ARRAYS}
     _keep_weights(detector.network, "events", arrays)
-    return {
-        "classes": detector.classes,
-        "inputs": detector.inputs,
-        "members": detector.network.members,
-        "unseen_by": detector.unseen_by,
-    }
+    for member, workflow in enumerate(detector.workflows):
+        _keep_arrays(workflow, f"workflow{member}", arrays)
+    return {name: getattr(detector, name) for name in _DETECTOR_FIELDS}
 
 
 def _rebuild_detector(described: dict[str, Any], arrays: dict[str, Array]) -> EventDetector:
-    classes, projection = described["classes"], arrays["event_projection"]
+    own = {name: arrays[f"event_{name}"] for name in _DETECTOR_ARRAYS}
+    members = len(own["linear"])
     with torch.device("meta"):  # sizes in the manifest allocate nothing until weights match them
-        network = MsTcn(described["members"], projection.shape[1] + 2, len(classes))
+        network = MsTcn(members, own["projection"].shape[1] + 2, len(described["classes"]))
     _restore_weights(network, "events", arrays)
-    centre = arrays["event_centre"]
-    return EventDetector(
-        classes, described["inputs"], centre, projection, network, described["unseen_by"]
-    )
+    workflows = [_restore_arrays(Workflow, f"workflow{n}", arrays) for n in range(members)]
+    return EventDetector(network=network, workflows=workflows, **own | described)
 
 
 def _describe_direct(paths: DirectPaths, prefix: str, arrays: dict[str, Array]) -> dict[str, Any]:
-    described = asdict(paths)
-    arrays |= {f"{prefix}.{name}": value for name, value in (described["motion"] or {}).items()}
-    return described | {"motion": bool(paths.motion)}
+    if paths.motion:
+        _keep_arrays(paths.motion, prefix, arrays)
+    return asdict(paths) | {"motion": bool(paths.motion)}
 
 
-def _rebuild_direct(described: dict[str, Any], prefix: str, arrays: dict[str, Array]) -> DirectPaths:
-    parts = (arrays[f"{prefix}.{part.name}"] for part in fields(MotionScore))
+def _rebuild_direct(
+    described: dict[str, Any], prefix: str, arrays: dict[str, Array]
+) -> DirectPaths:
     return DirectPaths(
         Clearness(**described["clearness"]),
         described["proxy"] and LinearScore(**described["proxy"]),
-        MotionScore(*parts) if described["motion"] else None,
+        _restore_arrays(MotionScore, prefix, arrays) if described["motion"] else None,
     )
 
 
@@ -154,7 +164,9 @@ def _describe_skill(skill: SkillModel, arrays: dict[str, Array]) -> dict[str, An
     return {
         "recipe": asdict(skill.scorer.recipe),
         "widths": skill.scorer.network.widths,
-        "direct": [_describe_direct(own, f"motion{n}", arrays) for n, own in enumerate(skill.scorer.direct)],
+        "direct": [
+            _describe_direct(own, f"motion{n}", arrays) for n, own in enumerate(skill.scorer.direct)
+        ],
         "margin": skill.margin,
         "item_offsets": {name: asdict(offset) for name, offset in skill.item_offsets.items()},
         "familiarity": familiarity,
@@ -164,7 +176,9 @@ def _describe_skill(skill: SkillModel, arrays: dict[str, Array]) -> dict[str, An
 
 def _rebuild_skill(described: dict[str, Any], arrays: dict[str, Array]) -> SkillModel:
     recipe = Recipe(**described["recipe"] | {"paths": tuple(described["recipe"]["paths"])})
-    direct = [_rebuild_direct(own, f"motion{n}", arrays) for n, own in enumerate(described["direct"])]
+    direct = [
+        _rebuild_direct(own, f"motion{n}", arrays) for n, own in enumerate(described["direct"])
+    ]
     with torch.device("meta"):
         network = MultiPathNetwork(len(direct), described["widths"], recipe.weighting)
     _restore_weights(network, "skill", arrays)

@@ -19,7 +19,7 @@ class Recipe:
 
     folds: int = 5  # by surgeon; with 1, a single network learns from every case
     learn_shares: bool = True
-    epochs: int = 60
+    epochs: int = 40
     window: int | None = 128  # steps that a case gives to a batch
     batch: int = 4
     learning_rate: float = 3e-3

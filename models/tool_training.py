@@ -15,13 +15,14 @@ from models.extract.tool_segmenter import ToolFrames, ToolSegmenter
 from models.nets.segmenter import SegmenterNetwork
 
 LEAST_FRAMES = 32
-STEPS, PAIRS = 500, 6
+STEPS, STEPS_WITH_MASKS, PAIRS = 300, 1200, 6
 LEARNING_RATE, WEIGHT_DECAY = 5e-3, 0.05
 OBJECTNESS_PENALTY = 4.0  # times the features' mean variance, so only their main directions count
-OBJECTNESS_ROUNDS = 3
-TOOL_ABOVE, BACKGROUND_BELOW = 0.6, 0.3
+OBJECTNESS_ROUNDS = 10
+TOOL_ABOVE, BACKGROUND_BELOW = 0.62, 0.42
 DIFFUSION, DIFFUSION_MARGIN = 0.1, 0.5
-UNMASKED_WEIGHT = 0.1  # of anchors, once there are masks to learn from
+COLOUR_JITTER = 0.08
+UNMASKED_WEIGHT = 0.03  # of anchors, once there are masks to learn from
 
 
 def objectness(frames: ToolFrames) -> Tensor:
@@ -69,21 +70,27 @@ def train_segmenter(
         weights *= UNMASKED_WEIGHT
         masked = torch.tensor(list(masks))
         targets[masked], weights[masked] = torch.stack(list(masks.values())).to(targets), 1.0
+    steps = STEPS_WITH_MASKS if masks else STEPS
     network = SegmenterNetwork(frames.patches.shape[1]).to(frames.images.device)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, STEPS)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, steps)
     chances = weights.mean((1, 2, 3)).cpu() + 1e-6  # so that a few masks are seen often
-    for step in range(STEPS):
+    for step in range(steps):
         first = torch.multinomial(chances, PAIRS, replacement=True)
         chosen = torch.cat([first, (first - 1).abs()])
         seen = frames[chosen]
-        logits = network(seen.patches, seen.images, seen.cues)
-        loss = _anchor_loss(logits, targets[chosen], weights[chosen])
+        tints = 1 + COLOUR_JITTER * torch.randn_like(seen.images[:, :, :1, :1])
+        maps = seen.patches, seen.images * tints, seen.cues, targets[chosen], weights[chosen]
+        # Mirrored patch features are close to those of the mirrored frame, and cost no new pass.
+        mirrored = [(), (2,), (3,), (2, 3)][step % 4]
+        patches, images, cues, wanted, trusted = (each.flip(mirrored) for each in maps)
+        logits = network(patches, images, cues)
+        loss = _anchor_loss(logits, wanted, trusted)
         optimiser.zero_grad()
-        (loss + DIFFUSION * _diffusion_loss(logits.sigmoid(), seen.patches.float())).backward()
+        (loss + DIFFUSION * _diffusion_loss(logits.sigmoid(), patches.float())).backward()
         optimiser.step()
         schedule.step()
-        on_progress((step + 1) / STEPS)
+        on_progress((step + 1) / steps)
     return ToolSegmenter(network)
 
 

@@ -35,7 +35,9 @@ class Workflow:
             np.add.at(moves, (path[:-1], path[1:]), 1)
         events = len(targets) + moves.sum() - moves.trace()
         trust = min(1.0, OBSERVATIONS_PER_EVENT * events / moves.sum())
-        return cls(states, opening / opening.sum(), moves / moves.sum(1, keepdims=True), np.array([trust]))
+        return cls(
+            states, opening / opening.sum(), moves / moves.sum(1, keepdims=True), np.array([trust])
+        )
 
     def smooth(self, chances: Array) -> Array:
         """Each event's probability at each sample, given the whole case (forward-backward)."""

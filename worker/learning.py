@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from app.schemas.procedures import Procedure
 from app.training import missing_labels
 from models.errors import ModelError
-from models.events import EventDetector, train_detector
+from models.event_training import train_detector
+from models.events import EventDetector
 from models.recipe import PATHS, Example, Recipe
 from models.skill import SkillModel
 from models.training import HeldOut, train_skill

@@ -75,11 +75,6 @@ class Packing:
         kept = values.new_empty(*values.shape[:2], self.cases + 1).bernoulli_(1 - share)
         return values * (kept / (1 - share)).gather(2, self.case[:, None].expand_as(values))
 
-    def shift_channels(self, values: Tensor, deviation: float) -> Tensor:
-        """Noise that moves a channel by the same amount for a whole case."""
-        shifts = values.new_empty(*values.shape[:2], self.cases + 1).normal_(0, deviation)
-        return values + shifts.gather(2, self.case[:, None].expand_as(values))
-
 
 class Linear(nn.Module):
     def __init__(self, members: int, inputs: int, outputs: int) -> None:

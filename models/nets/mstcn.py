@@ -8,8 +8,7 @@ from models.nets.layers import Linear, Packing, Tcn
 STAGES = 2
 WIDTH = 32
 LAYERS = 7
-INPUT_DROPOUT = 0.5
-CASE_SHIFT = 0.5  # cases differ by camera and patient, far more than a few labelled ones show
+INPUT_DROPOUT = 0.3
 SMOOTHING = 0.15
 LARGEST_JUMP = 4.0  # in log probability: a real boundary is not penalised beyond this
 
@@ -25,7 +24,7 @@ class MsTcn(nn.Module):
     def forward(self, values: Tensor, packing: Packing) -> list[Tensor]:
         """Each stage's logits. A stage refines the probabilities of the one before."""
         if self.training:
-            values = packing.drop_channels(packing.shift_channels(values, CASE_SHIFT), INPUT_DROPOUT)
+            values = packing.drop_channels(values, INPUT_DROPOUT)
         logits = []
         for stage, head in zip(self.stages, self.heads, strict=True):
             logits.append(head(stage(values, packing)))

@@ -154,7 +154,7 @@ def test_a_hostile_bundle_writes_and_runs_nothing(api, tmp_path):
 def test_a_site_trains_its_tool_segmenter_and_its_cases_are_measured_anew(
     api, operation, monkeypatch
 ):
-    monkeypatch.setattr("models.tool_training.STEPS", 60)
+    monkeypatch.setattr("models.tool_training.STEPS_WITH_MASKS", 60)
     monkeypatch.setattr("worker.tool_learning.LEAST_FRAMES", 10)
     case = f"/v1/cases/{api.upload(operation.video.read_bytes(), procedure='demo')['id']}"
     api.work()

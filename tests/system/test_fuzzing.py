@@ -29,5 +29,13 @@ def test_no_request_causes_a_server_error(tmp_path, postgres, redis):
         }
         command = [Path(COMMAND).with_name("schemathesis"), "run", f"{site.url}/openapi.json"]
         command += [f"--{name}={value}" for name, value in options.items()]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+        hooks = {"SCHEMATHESIS_HOOKS": str(Path(__file__).parents[1] / "support/fuzzing_hooks.py")}
+        done = subprocess.run(
+            command,
+            env=os.environ | hooks,
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
         assert done.returncode == 0, done.stdout[-6000:] + done.stderr

@@ -1,0 +1,139 @@
+"""Trains the event detector on a site's labels."""
+
+import warnings
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from models.events import SUREST_LOGIT, EventDetector, centred_rows
+from models.features import Array
+from models.folds import assign_folds
+from models.nets.batches import draw_batches, excerpt_lengths
+from models.nets.layers import Packing
+from models.nets.mstcn import MsTcn, segmentation_loss
+from models.recipe import Example
+from models.recording import Recording
+from models.workflow import Workflow
+
+FOLDS = 3
+VISUAL_COMPONENTS = 48
+LEAST_STEPS, MOST_STEPS, EPOCHS = 420, 2000, 10
+SHORTEST_WINDOW, LONGEST_WINDOW, BATCH = 112, 512, 4
+LEARNING_RATE, WEIGHT_DECAY = 1.2e-2, 0.05
+FRAMES_FOR_SCALING = 20_000
+FRAMES_FOR_LINEAR, LINEAR_FREEDOM = 3000, 0.002
+BALANCE = 0.7  # 0 weighs every sample alike, and 1 every event of every case
+# With few labelled cases the network overfits, and the linear model does better.
+LINEAR_SHARES = (0.0, 0.3, 1.0)
+
+
+def train_detector(
+    examples: Sequence[Example],
+    classes: Sequence[str],
+    *,
+    kinematics: bool = False,
+    seed: int = 0,
+    device: torch.device | str = "cpu",
+    on_progress: Callable[[float], None] = lambda share: None,
+) -> EventDetector:
+    """The folds are by surgeon, or by case where surgeons are too few."""
+    recordings = [example.recording for example in examples]
+    targets = [np.asarray(example.events) for example in examples]
+    inputs = ["visual", "tool", "field"]
+    inputs += ["flow"] * ("flow" in recordings[0].features) + ["kinematics"] * kinematics
+    groups = [example.surgeon or example.id for example in examples]
+    if len(set(groups)) < FOLDS:
+        groups = [example.id for example in examples]
+    folds = assign_folds(groups, FOLDS)
+    members = [np.flatnonzero(np.not_equal(folds, member)).tolist() for member in range(FOLDS + 1)]
+    centre, projection = _fit_projection(recordings, inputs)
+    torch.manual_seed(seed)
+    detector = EventDetector(
+        list(classes),
+        inputs,
+        centre,
+        projection,
+        MsTcn(len(members), projection.shape[1] + 2, len(classes)),
+        np.stack([_fit_linear([(recordings[i], targets[i]) for i in seen]) for seen in members]),
+        linear_share=0.0,
+        workflows=[Workflow.fit([targets[i] for i in seen]) for seen in members],
+        unseen_by={example.id: fold for example, fold in zip(examples, folds, strict=True)},
+    )
+    values = [detector.prepare(recording).to(device) for recording in recordings]
+    wanted = [torch.as_tensor(each, device=device).T for each in targets]
+    _optimise(detector.network.to(device), values, wanted, members, seed, on_progress)
+    detector.network.cpu().eval()
+
+    held_out = [(detector.logits(r, fold), fold) for r, fold in zip(recordings, folds, strict=True)]
+
+    def held_out_error(share: float) -> float:
+        chances = (detector.blend(logits, share, fold) for logits, fold in held_out)
+        return sum(np.square(c - t).mean() for c, t in zip(chances, targets, strict=True))
+
+    detector.linear_share = min(LINEAR_SHARES, key=held_out_error)
+    return detector
+
+
+def _fit_projection(recordings: list[Recording], inputs: list[str]) -> tuple[Array, Array]:
+    stride = max(1, sum(int(r.usable.sum()) for r in recordings) // FRAMES_FOR_SCALING)
+    rows = np.vstack([centred_rows(recording, inputs)[::stride] for recording in recordings])
+    visual = recordings[0].features["visual"].shape[1]
+    centre = rows.mean(0)
+    scale = np.diag(1 / (rows.std(0) + 1e-3 * np.abs(centre) + 1e-5))
+    variances, directions = np.linalg.eigh(np.cov(rows[:, :visual].T))
+    main = directions[:, -VISUAL_COMPONENTS:] / np.sqrt(variances[-VISUAL_COMPONENTS:].clip(1e-6))
+    components = np.vstack([main, np.zeros((len(centre) - visual, main.shape[1]))])
+    return centre, np.hstack([components, scale[:, visual:]]).astype(np.float32)
+
+
+def _fit_linear(cases: list[tuple[Recording, Array]]) -> Array:
+    """A logistic regression for each event, on the visual features alone."""
+    from sklearn.linear_model import LogisticRegression  # slow to import
+
+    stride = max(1, sum(len(targets) for _, targets in cases) // FRAMES_FOR_LINEAR)
+    rows = np.vstack([centred_rows(recording, ["visual"])[::stride] for recording, _ in cases])
+    labels = [targets[recording.usable][::stride] for recording, targets in cases]
+    # A sample weighs more the rarer its rarest event is in its case; "no event" counts as one.
+    marked = (np.column_stack([each, ~each.any(1)]) for each in labels)
+    rarity = np.concatenate([(each / each.sum(0).clip(1)).max(1) ** BALANCE for each in marked])
+    spread, labelled = rows.std(0) + 1e-6, np.vstack(labels)
+    weights = np.zeros((rows.shape[1] + 1, labelled.shape[1]), np.float32)
+    for index, column in enumerate(labelled.T):
+        if column.all() or not column.any():
+            weights[-1, index] = SUREST_LOGIT * (2 * column[0] - 1)
+            continue
+        with warnings.catch_warnings(action="ignore"):  # that it stops before it has converged
+            fit = LogisticRegression(C=LINEAR_FREEDOM, max_iter=30)
+            fit.fit(rows / spread, column, rarity / rarity.mean())
+        weights[:, index] = np.append(fit.coef_[0] / spread, fit.intercept_)
+    return weights
+
+
+def _optimise(
+    network: MsTcn,
+    values: list[Tensor],
+    targets: list[Tensor],
+    members: list[list[int]],
+    seed: int,
+    on_progress: Callable[[float], None],
+) -> None:
+    lengths, random = [each.shape[1] for each in values], np.random.default_rng(seed)
+    window = int(np.clip(np.median(lengths) / 6, SHORTEST_WINDOW, LONGEST_WINDOW))
+    draws = [draw_batches(seen, lengths, BATCH, window, random) for seen in members]
+    steps = int(np.clip(EPOCHS * sum(lengths) / (BATCH * window), LEAST_STEPS, MOST_STEPS))
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, steps, pct_start=0.1)
+    for step in range(steps):
+        batches = [next(draw) for draw in draws]
+        packing = Packing(excerpt_lengths(batches), values[0].device)
+        seen, wanted = (
+            packing.pack([[each[case][:, span] for case, span in batch] for batch in batches])
+            for each in (values, targets)
+        )
+        optimiser.zero_grad()
+        segmentation_loss(network(seen, packing), wanted, packing).backward()
+        optimiser.step()
+        schedule.step()
+        on_progress((step + 1) / steps)
