@@ -61,9 +61,8 @@ def _key_with(*roles: Role, whole_site: bool = False) -> Callable[..., Awaitable
     async def authenticate(
         request: Request, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
     ) -> ApiKey:
-        key = given and await run_in_threadpool(
-            _look_up, request.app.state.service, given.credentials
-        )
+        service = request.app.state.service
+        key = await run_in_threadpool(_look_up, service, given.credentials) if given else None
         if not key:
             await _refuse_stranger(request, bool(given))
         request.state.key = key

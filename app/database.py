@@ -42,11 +42,9 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
 
 def upsert(session: Session, table: Any, **values: Any) -> None:
     """Insert a row, or update the one with the same primary key, in one statement."""
-    insert = {"sqlite": sqlite.insert, "postgresql": postgresql.insert}[session.get_bind().name]
-    key = list(table.__table__.primary_key)
-    session.execute(
-        insert(table).values(values).on_conflict_do_update(index_elements=key, set_=values)
-    )  # type: ignore[attr-defined]
+    dialect: Any = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
+    insert, key = dialect.insert(table).values(values), list(table.__table__.primary_key)
+    session.execute(insert.on_conflict_do_update(index_elements=key, set_=values))
 
 
 def migrate(engine: Engine) -> None:

@@ -55,7 +55,7 @@ def save_rating(session: Session, case_id: UUID, rating: NewRating, default_rate
 def known_length(session: Session, case_id: UUID) -> float | None:
     """The case's seconds of video, once it has been analysed."""
     measure = session.get(Measure, (case_id, "duration"))
-    return measure and measure.value
+    return measure.value if measure else None
 
 
 def check_starts_in_video(start: float, length: float | None) -> None:

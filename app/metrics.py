@@ -1,8 +1,9 @@
 """Prometheus metrics. Those of jobs and workers come from the database, so any API has them all."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from statistics import fmean
+from typing import Any
 
 from prometheus_client import Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
@@ -21,9 +22,7 @@ REQUEST_SECONDS = Histogram(
 )
 
 
-def _gauge(
-    name: str, meaning: str, labels: list[str], values: dict[tuple[str, ...], float]
-) -> Metric:
+def _gauge(name: str, meaning: str, labels: list[str], values: Mapping[Any, float]) -> Metric:
     gauge = GaugeMetricFamily(f"surgiscore_{name}", meaning, labels=labels)
     for label_values, value in values.items():
         gauge.add_metric(label_values, value)
@@ -41,7 +40,7 @@ class _SiteCollector(Collector):
         by_status = select(Job.kind, Job.status, func.count()).group_by(Job.kind, Job.status)
         recent = select(Job.stage_seconds).where(Job.status == "succeeded").order_by(Job.id.desc())
         with self._service.reading() as session:
-            queued = {queue: rest for queue, *rest in session.execute(waiting.group_by(Job.queue))}
+            queued = session.execute(waiting.group_by(Job.queue)).all()
             jobs = {(kind, status): count for kind, status, count in session.execute(by_status)}
             timings = session.scalars(recent.limit(RECENT_JOBS)).all()
             workers = [worker.queue for worker in live_workers(session, self._service)]
@@ -49,10 +48,9 @@ class _SiteCollector(Collector):
         stages = defaultdict(list)
         for stage, seconds in (entry for timing in timings for entry in timing.items()):
             stages[stage].append(seconds)
-        depths, oldest = (
-            {(q,): queued.get(q, (0, now()))[part] for q in QUEUES} for part in (0, 1)
-        )
-        ages = {queue: (now() - since).total_seconds() for queue, since in oldest.items()}
+        empty = {(queue,): 0.0 for queue in QUEUES}
+        depths = empty | {(queue,): count for queue, count, _ in queued}
+        ages = empty | {(queue,): (now() - since).total_seconds() for queue, _, since in queued}
         means = {(stage,): fmean(seconds) for stage, seconds in stages.items()}
         yield _gauge("queue_depth", "Jobs waiting.", ["queue"], depths)
         yield _gauge("queue_age_seconds", "Age of the oldest waiting job.", ["queue"], ages)

@@ -26,7 +26,7 @@ def built_in() -> dict[str, Procedure]:
 
 
 def all_procedures(session: Session | None) -> dict[str, Procedure]:
-    rows = session.scalars(select(SiteProcedure)) if session else []
+    rows = session.scalars(select(SiteProcedure)).all() if session else []
     # A site's own definition outranks a built-in one that a later release adds under its name.
     return built_in() | {row.name: Procedure.model_validate(row.definition) for row in rows}
 

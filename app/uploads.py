@@ -158,7 +158,7 @@ def discard_data(service: Service, upload_id: UUID) -> None:
 
 def remove_expired_uploads(service: Service) -> None:
     """Also removes files that a crash left with no upload, or with one that became a case."""
-    on_disk = [p for p in service.uploads.iterdir() if time.time() - p.stat().st_mtime > 60]
+    on_disk = [p for p in service.uploads.glob("*-*-*-*-*") if time.time() - p.stat().st_mtime > 60]
     with service.transaction() as session:
         session.execute(delete(Upload).where(Upload.expires_at < now()))
         open_ids = set(map(str, session.scalars(select(Upload.id).where(Upload.case_id.is_(None)))))

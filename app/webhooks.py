@@ -1,4 +1,4 @@
-"""Tells the site's own systems of finished jobs, as Standard Webhooks, retried from the database."""
+"""Announces finished jobs as Standard Webhooks, retried from the database."""
 
 import base64
 import json

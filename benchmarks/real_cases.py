@@ -3,30 +3,25 @@
 python -m benchmarks.real_cases DATASETS URL KEY
 """
 
-import csv
 import sys
 from pathlib import Path
 
 from surgiscore.client import Client, Json
 
-JIGSAWS_FPS = 30
 FOUR_PATHS = ["visual", "tool", "proxy", "event"]
 
 
-def upload_once(client: Client, video: Path, procedure: str, surgeon: str) -> Json:
-    """So that a second run decodes nothing."""
-    size = video.stat().st_size
-    known = client.each("/v1/cases", procedure=procedure, surgeon=surgeon)
-    earlier = next((case for case in known if case["files"][0]["size"] == size), None)
-    return earlier or client.upload(video, procedure=procedure, surgeon=surgeon)
+def import_events(client: Client, case: Json, file: Path) -> None:
+    client.request(
+        "POST", "/v1/imports/events", params={"case": case["id"]}, content=file.read_bytes()
+    )
 
 
 def operations(client: Client, folder: Path) -> None:
     cases = {}
     for video in sorted(folder.glob("*.mp4")):
-        cases[video.stem] = case = upload_once(client, video, "cholecystectomy", video.stem)
-        with video.with_name(f"{video.stem}-phases.csv").open() as phases:
-            client.label_events(case["id"], list(csv.DictReader(phases)))
+        cases[video.stem] = case = client.upload(video, procedure="cholecystectomy")
+        import_events(client, case, video.with_name(f"{video.stem}-phases.csv"))
     for case in cases.values():
         client.wait(case["job_id"])
     model = client.train("cholecystectomy", learn="events")
@@ -48,19 +43,10 @@ def knot_tying(client: Client, folder: Path) -> None:
     newcomer, cases = max(ratings)[-4], {}
     for trial, grs in ratings.items():
         video = folder / "video" / f"{trial}_capture1.avi"
-        cases[trial] = case = upload_once(client, video, procedure, trial[-4])
+        cases[trial] = case = client.upload(video, procedure=procedure, surgeon=trial[-4])
         if trial[-4] != newcomer:
             client.rate(case["id"], grs=grs)
-            lines = (folder / "transcriptions" / f"{trial}.txt").read_text().splitlines()
-            gestures = [
-                {
-                    "event": name,
-                    "start": int(first) / JIGSAWS_FPS,
-                    "end": (int(last) + 1) / JIGSAWS_FPS,
-                }
-                for first, last, name in map(str.split, lines)
-            ]
-            client.label_events(case["id"], gestures)
+            import_events(client, case, folder / "transcriptions" / f"{trial}.txt")
     for case in cases.values():
         client.wait(case["job_id"])
     model = client.train(procedure, paths=FOUR_PATHS)

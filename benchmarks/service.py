@@ -13,8 +13,9 @@ from app.settings import Settings
 from app.storage import bundle_key
 from app.tables import Model
 from benchmarks.inputs import make_video
-from benchmarks.speed import USUAL_SECONDS, timed
+from benchmarks.speed import USUAL_SECONDS
 from benchmarks.stand_ins import stand_in_model
+from benchmarks.timing import timed
 from tests.support.servers import Postgres, Redis
 from tests.support.site import Site
 from worker.pipeline import Pipeline
@@ -37,9 +38,8 @@ def main(folder: Path, layout: str = "x264-defaults", seconds: int = USUAL_SECON
         client, peaks = site.client, [0.0]
         first = client.upload(short)
         client.wait(first["job_id"])
-        print(
-            f"A 30-second clip, upload to result: {_round_trip(site, make_video(folder, layout, 30)):.1f} s"
-        )
+        clip = make_video(folder, layout, 30)
+        print(f"A 30-second clip, upload to result: {_round_trip(site, clip):.1f} s")
 
         uploading, case = timed(client.upload, long)
         waiting, job = timed(

@@ -5,10 +5,8 @@ for every peer, so it is measured once for each video.
 """
 
 import resource
-import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import torch
 import typer
@@ -18,6 +16,7 @@ from app.settings import Settings
 from benchmarks.inputs import make_video
 from benchmarks.peers import available_peers, plain_backbone
 from benchmarks.stand_ins import stand_in_model, write_untrained_weights
+from benchmarks.timing import timed
 from models.cores import usable_cores
 from models.extract.backbone import ARCHITECTURES
 from models.extract.runtime import choose_device
@@ -33,12 +32,6 @@ VIDEOS = [
     "x264-defaults:30",
     f"keyframe-1s:{10 * USUAL_SECONDS}",
 ]
-
-
-def timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
-    began = time.perf_counter()
-    result = work(*arguments)
-    return time.perf_counter() - began, result
 
 
 def main(
@@ -73,7 +66,8 @@ def main(
         scoring, (findings, _) = timed(assess, recording, pipeline.procedure, model)
         assert findings.grs, findings.unscored_reason
         ours, peak = extracting + scoring, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-        line = f"{layout}, {seconds} s: ours {ours:.1f} s ({scoring:.2f} scoring; {peak:.2f} GB so far)"
+        line = f"{layout}, {seconds} s: ours {ours:.1f} s"
+        line += f" ({scoring:.2f} s scoring; {peak:.2f} GB at most so far)"
         if peers:
             torch.set_num_threads(usable_cores())
             sampled = {
@@ -83,7 +77,8 @@ def main(
             assert {len(frames) for _, frames in sampled.values()} == {count, len(recording.times)}
             totals = {name: sampling + embedding for name, (sampling, _) in sampled.items()}
             line += "".join(f", {name} {total:.1f} s" for name, total in totals.items())
-            line += f" (backbone {embedding:.1f} s of each): {min(totals.values()) / ours:.2f} times as fast"
+            line += f" (backbone {embedding:.1f} s of each)"
+            line += f": {min(totals.values()) / ours:.2f} times as fast"
         print(line, flush=True)
 
 

@@ -132,7 +132,7 @@ def _describe_detector(detector: EventDetector, arrays: dict[str, Array]) -> dic
 
 
 def _rebuild_detector(described: dict[str, Any], arrays: dict[str, Array]) -> EventDetector:
-    own = {name: arrays[f"event_{name}"] for name in _DETECTOR_ARRAYS}
+    own: dict[str, Any] = {name: arrays[f"event_{name}"] for name in _DETECTOR_ARRAYS}
     members = len(own["linear"])
     with torch.device("meta"):  # sizes in the manifest allocate nothing until weights match them
         network = MsTcn(members, own["projection"].shape[1] + 2, len(described["classes"]))

@@ -18,8 +18,8 @@ BRIEFEST_RETURN = 8.0  # seconds; "inside" for less, between two outings, is ski
 CLEARNESS_CUES = {
     "detail": (-2.9, 0.4, 0.35),
     "contrast": (-2.65, 0.3, 0.2),
-    "haze": (0.57, 0.1, -0.25),
-    "blood": (0.02, 0.06, -0.2),
+    "haze": (0.57, 0.1, -0.3),
+    "blood": (0.0, 0.2, -0.5),
 }
 _USUAL, _SPREAD, _PRIOR = np.array(list(CLEARNESS_CUES.values())).T
 _PRIOR_BIAS = 0.7
@@ -42,7 +42,9 @@ def shows_operation(field: Array, decoded: Array, rate: float, in_body: bool) ->
 
 
 def _standardised(field: Array) -> Array:
-    return (np.stack([cue(field, name) for name in CLEARNESS_CUES], 1) - _USUAL) / _SPREAD
+    cues = (np.stack([cue(field, name) for name in CLEARNESS_CUES], 1) - _USUAL) / _SPREAD
+    cues[:, -1] **= 2  # a little blood is part of every operation, and a pool of it is not
+    return cues
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ def standout_moments(result: SkillResult, sign: int) -> list[Excerpt]:
     width = min(effects.shape[1], max(LEAST_SAMPLES, round(effects.shape[1] * SHARE_OF_CASE)))
     running = np.cumsum(np.pad(effects, ((0, 0), (1, 0))), axis=1)
     sums = running[:, width:] - running[:, :-width]
-    found = []
+    found: list[Excerpt] = []
     while len(found) < COUNT and sums.max() > NEGLIGIBLE:
         path, start = map(int, np.unravel_index(sums.argmax(), sums.shape))
         peak = start + int(effects[path, start : start + width].argmax())

@@ -45,7 +45,7 @@ def _hands_from_flow(rows: Array) -> list[tuple[Array, Array, Array]]:
     hands = []
     for half in np.split(rows.reshape(-1, 3, FLOW_GRID, FLOW_GRID), 2, axis=3):
         distance = half[:, 2] + 1e-9
-        cells = np.stack(np.indices(distance.shape[1:]), -1)
+        cells = np.moveaxis(np.indices(distance.shape[1:]), 0, -1)
         centre = np.einsum("tyx,yxd->td", distance, cells) / distance.sum((1, 2))[:, None]
         hands.append((centre, half[:, :2].mean((2, 3)), distance.mean((1, 2))))
     return hands

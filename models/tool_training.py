@@ -38,7 +38,7 @@ def objectness(frames: ToolFrames) -> Tensor:
     factor = torch.linalg.cholesky(
         covariance + penalty * torch.eye(len(covariance), device=rows.device)
     )
-    marked = functional.adaptive_avg_pool2d(frames.cues, patches.shape[1:3]).flatten()
+    marked = functional.adaptive_avg_pool2d(frames.cues, patches.shape[1]).flatten()
     share = marked.mean().clamp(0.01, 0.5)
     for _ in range(OBJECTNESS_ROUNDS):
         scores = rows @ torch.cholesky_solve((rows.T @ marked)[:, None] / len(rows), factor)[:, 0]
@@ -102,7 +102,7 @@ def _anchor_loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
 
 
 def _diffusion_loss(found: Tensor, patches: Tensor) -> Tensor:
-    found = functional.adaptive_avg_pool2d(found, patches.shape[2:])
+    found = functional.adaptive_avg_pool2d(found, patches.shape[2])
     patches = patches - patches.mean((0, 2, 3), keepdim=True)
     tool, background = (
         functional.normalize((patches * part).sum((2, 3)), dim=1).chunk(2)

@@ -42,7 +42,7 @@ def examine(settings: Settings) -> bool:
         (
             "weights",
             lambda: _check_weights(settings),
-            "Allow one download from huggingface.co, or set SURGISCORE_WEIGHTS_DIR to a folder of them.",
+            "Allow one download from huggingface.co, or set SURGISCORE_WEIGHTS_DIR.",
         ),
         (
             "decoder",

@@ -67,7 +67,7 @@ class Inference(Generic[T]):
     @torch.no_grad()
     def _attempt(self, pictures: list[Picture], before: Picture | None) -> T:
         frames = torch.stack([self._on_device(picture) for picture in pictures])
-        return self._work(Batch(frames, self._runtime, before and self._on_device(before)))
+        return self._work(Batch(frames, self._runtime, self._on_device(before) if before else None))
 
     def _on_device(self, picture: Picture) -> Tensor:
         return torch.as_tensor(picture.image, device=self._runtime.device)

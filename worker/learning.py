@@ -57,7 +57,9 @@ def learn_skill(learned: Learned, recipe: Recipe, device: str, stages: Stages) -
     if not recipe.paths:
         raise ModelError(learned.notes[-1])
     with stages.stage("learning skill", 0.6, 0.99) as advance:
-        events = [detector and detector.probabilities(e.recording, e.id) for e in learned.rated]
+        events = [
+            detector.probabilities(e.recording, e.id) if detector else None for e in learned.rated
+        ]
         learned.skill, learned.held_out = train_skill(
             learned.rated, events, recipe, device, advance
         )

@@ -23,4 +23,6 @@ def active_pipeline(service: Service, procedure_name: str) -> Pipeline:
     with service.transaction() as session:
         procedure = find_procedure(session, procedure_name)
         active = session.get(ActiveModel, procedure.name)
-    return Pipeline(service.settings, procedure, active and load_model(service, active.model_id))
+    return Pipeline(
+        service.settings, procedure, load_model(service, active.model_id) if active else None
+    )

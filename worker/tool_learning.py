@@ -29,7 +29,7 @@ def read_mask(png: bytes) -> Tensor:
     image = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_COLOR)
     if image is None:
         raise ModelError("A mask is not a readable image.")
-    marked = image.any(2).astype(np.float32)
+    marked = np.asarray(image.any(2), np.float32)
     return torch.from_numpy(cv2.resize(marked, FRAME_SIZE, interpolation=cv2.INTER_AREA))[
         None, None
     ]

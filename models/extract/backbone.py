@@ -90,7 +90,7 @@ class Backbone(nn.Module):
         super().__init__()
         self.architecture = architecture = weights.architecture
         size = architecture.input_size if architecture.blocks else None
-        self.network = timm.create_model(architecture.timm_name, num_classes=0, img_size=size)
+        self.network: Any = timm.create_model(architecture.timm_name, num_classes=0, img_size=size)
         # timm's own loader would leave random weights wherever the file lacks some.
         try:
             state = load_file(weights.path)
@@ -106,7 +106,7 @@ class Backbone(nn.Module):
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         images = (images - self.mean) / self.deviation
-        intermediates: Any = self.network.forward_intermediates
+        intermediates = self.network.forward_intermediates
         if blocks := self.architecture.blocks:
             ((patches, class_token),) = intermediates(
                 images,

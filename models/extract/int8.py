@@ -90,7 +90,7 @@ def _quantise(weights: Weights) -> Any:
 
 
 def _calibration_image(random: np.random.Generator, size: int) -> Array:
-    """Shaded shapes of every size, mostly tissue-coloured, so that no real frame need be shipped."""
+    """Shaded shapes of every size, mostly tissue-coloured, so no real frame need be shipped."""
     image = np.zeros((2 * size, 2 * size, 3), np.float32)
     tint = np.array([1, 0.55, 0.5] if random.random() < 0.7 else [1, 1, 1])
     for radius in np.sort(2 * size / random.uniform(1, 11, random.integers(20, 400)) ** 2)[::-1]:

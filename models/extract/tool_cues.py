@@ -21,7 +21,7 @@ def cue_masks(batch: Batch, in_body: bool) -> Tensor:
         cues = [red - green, red - torch.minimum(green, blue)]
     else:  # a bench is lit, and shafts are dark
         cues = [images.mean(1, keepdim=True)]
-    relative = sum(cue / masked_median(cue, lit).clamp(min=0.03) for cue in cues) / len(cues)
+    relative = torch.stack([cue / masked_median(cue, lit).clamp(min=0.03) for cue in cues]).mean(0)
     candidates = torch.sigmoid((TOOL_BELOW - relative) * SHARPNESS)
     return blur(_entering_from_the_edge(candidates * lit if in_body else candidates, lit))
 

@@ -97,10 +97,8 @@ def test_a_model_that_learned_from_kinematics_needs_them(api, cases):
     rows = io.BytesIO()
     np.savetxt(rows, np.random.default_rng(0).random((800, 76)))
     for case in cases:
-        api.ok(
-            "POST",
-            f"/v1/jobs/{api.ok('PUT', f'{case}/kinematics?rate=10', content=rows.getvalue())['job_id']}/cancel",
-        )
+        attached = api.ok("PUT", f"{case}/kinematics?rate=10", content=rows.getvalue())
+        api.ok("POST", f"/v1/jobs/{attached['job_id']}/cancel")
     model = train(api, cases, SKILLS, kinematics=True)
     next(api.service.settings.data_dir.glob(f"storage/{cases[0][4:]}/kinematics*")).unlink()
     activate(api, model)
@@ -168,7 +166,7 @@ def test_a_site_trains_its_tool_segmenter_and_its_cases_are_measured_anew(
     api.ok("POST", "/v1/training-runs", json={"procedure": "demo", "learn": "tools"})
     api.work()
     (card,) = api.ok("GET", "/v1/models")["items"]
-    assert card["notes"] == ["The tool segmenter learned from 18 frames, 1 with a mask."]
+    assert card["notes"] == ["The segmenter learned from 18 frames, 1 with a mask."]
     activate(api, f"/v1/models/{card['id']}")
     after = api.ok("GET", f"{case}/assessment")
     assert after["model"]["id"] == card["id"] and after["grs"] is None

@@ -7,12 +7,12 @@ from datetime import time, timedelta
 import pytest
 from openpyxl import Workbook
 
+from app.procedures import built_in
 from tests.support.api import both_databases, refusal
 
 RATINGS = "case,rater,grs\n007,Müller,21.5\nOR-2,Müller,30\n"
 EVENTS = "case,event,start,end\n007,Dissection,0,3725.5\n007,Bleeding,61,90\n"
-ITEMS = "respect_for_tissue;time_and_motion;instrument_handling;knowledge_of_instruments;use_of_assistants;"
-ITEMS += "flow_of_operation;knowledge_of_procedure"
+ITEMS = ";".join(built_in()["laparoscopy"].scale.items)
 
 
 @pytest.fixture
@@ -78,7 +78,8 @@ def test_ways_of_saving(api, cases, save):
 
 
 def test_items_unrated_rows_and_other_columns(api, cases):
-    sheet = f"id;{ITEMS.replace('_', ' ')};Notes;GRS (7-35)\n007;{'3,0;' * 7}fine;21\nunseen;{';' * 8}\n"
+    sheet = f"id;{ITEMS.replace('_', ' ')};Notes;GRS (7-35)\n"
+    sheet += f"007;{'3,0;' * 7}fine;21\nunseen;{';' * 8}\n"
     result = send(api, "ratings", sheet, rater="Ada").json()
     assert (result["imported"], result["ignored_columns"]) == (1, ["Notes"])
     assert list(result["first"][0]["items"]) == ITEMS.split(";")

@@ -24,9 +24,8 @@ class Api(TestClient):
 
     def key(self, role, name=None, **limits):
         with self.service.transaction() as session:
-            return {
-                "Authorization": f"Bearer {create_key(session, NewKey(role=role, name=name, **limits))[1]}"
-            }
+            _, secret = create_key(session, NewKey(role=role, name=name, **limits))
+        return {"Authorization": f"Bearer {secret}"}
 
     def ok(self, method, path, **options):
         response = self.request(method, path, **options)

@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import sys
 from contextlib import closing
-from itertools import pairwise
 from pathlib import Path
 from textwrap import dedent
 
@@ -175,25 +174,18 @@ def test_a_job_needs_no_network_and_tries_none(tmp_path, operation):
         trap 'kill $!' EXIT
         until grep -q 'is at' log; do sleep 0.2; done
         "$0" upload "$1" --wait --json >result
-        cat /proc/net/snmp /proc/net/snmp6
+        nstat --ignore --zeros --noupdate
     """
     counters = in_namespace(["--net"], script, site, operation.video).splitlines()
     assert (
         json.loads((tmp_path / "result").read_text())[0]["assessment"]["coverage"]["samples"] == 10
     )
     # The kernel counts every packet that had no route, and every datagram, such as a DNS query.
-    tables = {
-        names.split()[0]: dict(zip(names.split(), values.split(), strict=True))
-        for names, values in pairwise(counters)
-        if names[:3] == values[:3]
-        and names[:3] in ("Ip:", "Udp")
-        and names.split()[0] == values.split()[0]
-    }
-    assert (tables["Ip:"]["OutNoRoutes"], tables["Udp:"]["OutDatagrams"]) == ("0", "0")
-    assert (
-        dict(line.split() for line in counters if line.startswith("Ip6Out"))["Ip6OutNoRoutes"]
-        == "0"
-    )
+    counts = dict(line.split()[:2] for line in counters if not line.startswith("#"))
+    assert int(counts["TcpActiveOpens"]) > 0
+    assert [counts[name] for name in ("IpOutNoRoutes", "Ip6OutNoRoutes", "UdpOutDatagrams")] == [
+        "0"
+    ] * 3
 
 
 def test_a_full_disk_gives_a_clear_error_and_corrupts_nothing(tmp_path):
@@ -207,7 +199,8 @@ def test_a_full_disk_gives_a_clear_error_and_corrupts_nothing(tmp_path):
 
         api = Api(service := open_service(Settings()))
         kept = api.upload(b"kept")
-        assert "disk is full" in refusal(api.post("/v1/cases", content=iter([bytes(9_000_000)])), 507)
+        too_much = api.post("/v1/cases", content=iter([bytes(9_000_000)]))
+        assert "disk is full" in refusal(too_much, 507)
         assert [path.read_bytes() for path in api.stored_files()] == [b"kept"]
         filler = service.settings.data_dir / "filler"
         try:
@@ -218,7 +211,8 @@ def test_a_full_disk_gives_a_clear_error_and_corrupts_nothing(tmp_path):
         filler.unlink()
         api.upload(b"after")
         assert len(api.ok("GET", "/v1/cases")["items"]) == 2
-        print(sqlite3.connect(service.settings.sqlite_file).execute("PRAGMA integrity_check").fetchall())
+        database = sqlite3.connect(service.settings.sqlite_file)
+        print(database.execute("PRAGMA integrity_check").fetchall())
         """)
     )
     site.environment["PYTHONPATH"] = str(ROOT)

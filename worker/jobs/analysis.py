@@ -1,6 +1,6 @@
 """Extracts a case's features and assesses it with the active model."""
 
-from app.tables import Job
+from app.tables import Case, Job
 from worker.findings import assess
 from worker.leases import Lease
 from worker.stages import Stages
@@ -28,4 +28,5 @@ def run(job: Job, lease: Lease, stages: Stages) -> None:
         if pipeline.model == used.model:
             break
     with lease.finishing(stage_seconds=stages.seconds, details=details) as session:
-        save_assessment(session, used, job.case_id, *assessed)
+        if session.get_one(Case, job.case_id).job_id == job.id:  # else a newer analysis is due
+            save_assessment(session, used, job.case_id, *assessed)

@@ -86,7 +86,7 @@ def _train(
             except VideoError as error:
                 learned.notes.append(f"Case {case_id} gave the tool segmenter no frames. {error}")
     learned.notes.append(
-        f"The tool segmenter learned from {len(examples)} frames, {len(examples.masks)} with a mask."
+        f"The segmenter learned from {len(examples)} frames, {len(examples.masks)} with a mask."
     )
     with stages.stage("learning tools", 0.05, 0.1) as advance:
         return examples.train(seed, advance)

@@ -1,0 +1,86 @@
+"""Compares the backbones' speed and accuracy, and each fast precision's GRS with float32's.
+
+python -m benchmarks.backbones DATASETS
+"""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from app.procedures import built_in
+from app.settings import Settings
+from benchmarks.timing import timed
+from models.events import event_targets
+from models.figures import event_accuracy
+from models.recipe import Example
+from surgiscore.evaluation.jigsaws import Trial, read_trials
+from worker.learning import Learned, learn_events, learn_skill, recipe_for
+from worker.pipeline import Pipeline
+from worker.stages import Stages
+from worker.video.sampler import inspect_videos
+
+# A fifth of the usual rate, to be quick. With fewer samples, rounding averages out less.
+PROCEDURE = built_in()["jigsaws-knot-tying"].model_copy(update={"sample_rate": 1})
+QUIET = Stages(lambda *_: None)
+
+
+def examples_of(trials: list[Trial], backbone: str, precision: str) -> list[Example]:
+    pipeline = Pipeline(Settings(backbone=backbone, precision=precision, device="cpu"), PROCEDURE)
+
+    def example(trial: Trial) -> Example:
+        recording = pipeline.recording(pipeline.extract(inspect_videos(trial.videos)).tracks)
+        events = event_targets(trial.gestures, PROCEDURE.events, recording.times)
+        return Example(
+            trial.name, recording, trial.surgeon, PROCEDURE.scale.unit(trial.grs), events=events
+        )
+
+    example(trials[0])
+    seconds, examples = timed(list, map(example, trials))
+    pace = sum(len(each.events) for each in examples) / seconds
+    print(f"{backbone} {precision}: {pace:.0f} samples a second")
+    return examples
+
+
+def main(
+    datasets: Path,
+    compare: Annotated[list[str], typer.Option(help="BACKBONE:PRECISION")] = [  # noqa: B006
+        "resnet18:int8",
+        "resnet50:int8",
+        "dinov2-small:bfloat16",
+    ],
+) -> None:
+    trials = read_trials(datasets / "jigsaws/Knot_Tying", "left")
+    for backbone, precision in (each.split(":") for each in compare):
+        exact = examples_of(trials, backbone, "float32")
+        seen, unseen = [e for n, e in enumerate(exact) if n % 3], exact[::3]
+        learned = Learned(rated=seen, labelled=seen)
+        learn_events(learned, PROCEDURE, recipe_for(PROCEDURE), "cpu", QUIET)
+        detector = learned.detector
+        chances = np.vstack([detector.probabilities(e.recording) for e in unseen])
+        targets = np.vstack([e.events for e in unseen])
+        print(f"  gesture accuracy {event_accuracy(chances, targets):.3f}")
+        if precision == "float32":
+            continue
+        quick = examples_of(trials[::3], backbone, precision)
+        equal = replace(recipe_for(PROCEDURE).as_in_the_paper(), epochs=150)
+        for name, recipe in (("default", recipe_for(PROCEDURE)), ("four equal paths", equal)):
+            learn_skill(learned, recipe, "cpu", QUIET)
+            scores = [
+                [
+                    learned.skill.score(e.recording, detector.probabilities(e.recording)).value
+                    for e in each
+                ]
+                for each in (unseen, quick)
+            ]
+            gaps = np.abs(np.subtract(*scores))
+            print(
+                f"  {name}: GRS off by {gaps.mean():.2%} of the scale, at most {gaps.max():.2%}",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    typer.run(main)

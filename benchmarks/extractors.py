@@ -1,0 +1,150 @@
+"""Measures the extractors on real footage: `python -m benchmarks.extractors DATASETS`."""
+
+import csv
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import cv2
+import numpy as np
+import torch
+import typer
+
+from app.procedures import built_in
+from app.settings import Settings
+from models.event_training import train_detector
+from models.events import event_targets
+from models.extract.batch import Batch
+from models.extract.field_cues import field_cues
+from models.extract.framing import FRAME_SIZE
+from models.extract.runtime import Runtime
+from models.familiarity import Familiarity
+from models.field import Clearness
+from models.figures import event_accuracy
+from models.recipe import Example
+from surgiscore.evaluation.cache import cached_tracks
+from surgiscore.evaluation.jigsaws import read_trials
+from surgiscore.evaluation.run import load_examples
+from surgiscore.masks import write_masks
+from tests.support.clips import write_clip
+from worker.pipeline import Pipeline
+
+SEEDS = (0, 1, 2)
+
+
+def operations(datasets: Path, pipeline: Pipeline) -> list[Example]:
+    examples = []
+    for video in sorted(datasets.glob("operations/*.mp4")):
+        recording = pipeline.recording(cached_tracks(pipeline, video))
+        with video.with_name(f"{video.stem}-phases.csv").open() as file:
+            spans = [(r["event"], float(r["start"]), float(r["end"])) for r in csv.DictReader(file)]
+        targets = event_targets(spans, built_in()["cholecystectomy"].events, recording.times)
+        examples.append(Example(video.stem, recording, events=targets))
+    return examples
+
+
+def phases(datasets: Path, settings: Settings) -> None:
+    procedure = built_in()["cholecystectomy"]
+    examples, accuracies = operations(datasets, Pipeline(settings, procedure)), []
+    for seed in SEEDS:
+        for case in examples:
+            detector = train_detector(
+                [e for e in examples if e is not case], procedure.events, seed=seed
+            )
+            accuracies.append(event_accuracy(detector.probabilities(case.recording), case.events))
+    each = np.reshape(accuracies, (len(SEEDS), -1)).mean(0)
+    pooled = np.average(each, weights=[len(case.recording.times) for case in examples])
+    print(f"Phases: {each.mean():.3f} by operation {each.round(2)}, {pooled:.3f} by sample")
+
+
+def out_of_body(datasets: Path, settings: Settings) -> None:
+    with (datasets / "operations/out_of_body_model_labelled.csv").open() as file:
+        labels = {
+            (row["video"], float(row["second"])): row["label"] for row in csv.DictReader(file)
+        }
+    flagged: dict[str, list[bool]] = {}
+    for case in operations(datasets, Pipeline(settings, built_in()["cholecystectomy"])):
+        for time, elsewhere in zip(
+            case.recording.times[::2], case.recording.elsewhere[::2], strict=True
+        ):
+            flagged.setdefault(labels.get((case.id, time), "in"), []).append(elsewhere)
+    print(
+        "Flagged:",
+        *(f"{name} {sum(f)} of {len(f)} ({np.mean(f):.1%});" for name, f in flagged.items()),
+    )
+
+
+def smoke(datasets: Path, settings: Settings) -> None:
+    def clearness(kind: str) -> np.ndarray:
+        images = (
+            cv2.imread(str(p), cv2.IMREAD_COLOR_RGB)
+            for p in sorted(datasets.glob(f"smoke/{kind}/*"))
+        )
+        frames = np.stack(
+            [cv2.resize(each, FRAME_SIZE, interpolation=cv2.INTER_AREA) for each in images]
+        )
+        return Clearness()(
+            field_cues(Batch(torch.tensor(frames), Runtime(torch.device("cpu"), ""))).numpy()
+        )
+
+    clearer = clearness("clear") > clearness("smoky")
+    print(f"The clear frame scores higher in {clearer.sum()} of {len(clearer)} pairs")
+
+
+def tools(datasets: Path, settings: Settings) -> None:
+    sages, endoscapes = datasets / "tools/sages", datasets / "tools/endoscapes"
+    for name, labelled, train in (
+        ("colour and location alone", None, False),
+        ("trained with no labels", None, True),
+        ("with Endoscapes' masks", (endoscapes / "images", endoscapes / "masks"), True),
+    ):
+        with tempfile.TemporaryDirectory() as out:
+            write_masks(settings, sages / "images", Path(out), labelled, train)
+            pairs = [
+                (cv2.imread(f"{out}/{path.stem}.png", 0) > 0, cv2.imread(str(path), 0) > 0)
+                for path in (sages / "masks").iterdir()
+            ]
+        overlaps = [
+            (found & true).sum() / (found | true).sum() for found, true in pairs if true.any()
+        ]
+        print(f"Tool IoU on SAGES, {name}: {np.mean(overlaps):.3f}", flush=True)
+
+
+def withholding(datasets: Path, settings: Settings) -> None:
+    """What the knot-tying model makes of video that is not knot tying."""
+    pipeline = Pipeline(settings, built_in()["jigsaws-knot-tying"])
+    knots, sutures = (
+        load_examples(pipeline, read_trials(datasets / "jigsaws" / task, "left"), video_only=True)
+        for task in ("Knot_Tying", "Suturing")
+    )
+    familiarity = Familiarity.fit(knots)
+    print(
+        "Suturing trials withheld:",
+        sum(bool(familiarity.objection(e.recording)) for e in sutures),
+        "of",
+        len(sutures),
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        black = write_clip(
+            Path(scratch, "black.mp4"),
+            range(200),
+            fps=5,
+            draw=lambda _: np.zeros((240, 320, 3), "u1"),
+        )
+        for video in [*sorted(datasets.glob("clips/cholec*")), black]:
+            print(
+                video.stem,
+                familiarity.objection(pipeline.recording(cached_tracks(pipeline, video))),
+            )
+
+
+CHECKS = {check.__name__: check for check in (smoke, out_of_body, withholding, phases, tools)}
+
+
+def main(datasets: Path, only: Annotated[list[str] | None, typer.Option()] = None) -> None:
+    for name in only or CHECKS:
+        CHECKS[name](datasets, Settings())
+
+
+if __name__ == "__main__":
+    typer.run(main)
