@@ -117,6 +117,11 @@ def withholding(datasets: Path, settings: Settings) -> None:
         load_examples(pipeline, read_trials(datasets / "jigsaws" / task, "left"), video_only=True)
         for task in ("Knot_Tying", "Suturing")
     )
+    without = {
+        s: Familiarity.fit([e for e in knots if e.surgeon != s]) for s in {e.surgeon for e in knots}
+    }
+    new_surgeon = [without[case.surgeon].objection(case.recording) for case in knots]
+    print(f"Unseen surgeons' own trials withheld: {sum(map(bool, new_surgeon))} of {len(knots)}")
     familiarity = Familiarity.fit(knots)
     print(
         "Suturing trials withheld:",

@@ -54,7 +54,7 @@ def stand_in_model(pipeline: Pipeline, sample: Recording) -> LoadedModel:
     learn_skill(learned, recipe_for(procedure), "cpu", quiet)
     assert learned.skill
     learned.skill.familiarity = replace(
-        learned.skill.familiarity, farthest=1e9, stillest=0, shortest=0, longest=1e9
+        learned.skill.familiarity, strangest=1e9, stillest=0, shortest=0, longest=1e9
     )
     card = write_card(learned, pipeline, []).model_dump(mode="json")
     bundle = Bundle(pipeline.backbone, pipeline.identities, learned.detector, learned.skill, card)

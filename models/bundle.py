@@ -159,7 +159,9 @@ def _rebuild_direct(
 
 def _describe_skill(skill: SkillModel, arrays: dict[str, Array]) -> dict[str, Any]:
     familiarity = asdict(skill.familiarity)
-    arrays |= {"shares": skill.shares, "appearances": familiarity.pop("appearances")}
+    arrays |= {"shares": skill.shares} | {
+        name: familiarity.pop(name) for name in ("centre", "whitening")
+    }
     _keep_weights(skill.scorer.network, "skill", arrays)
     return {
         "recipe": asdict(skill.scorer.recipe),
@@ -187,6 +189,6 @@ def _rebuild_skill(described: dict[str, Any], arrays: dict[str, Array]) -> Skill
         arrays["shares"],
         described["margin"],
         {name: LinearScore(**offset) for name, offset in described["item_offsets"].items()},
-        Familiarity(arrays["appearances"], **described["familiarity"]),
+        Familiarity(arrays["centre"], arrays["whitening"], **described["familiarity"]),
         described["unseen_by"],
     )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import binary_closing
+from scipy.ndimage import binary_closing, binary_dilation
 from scipy.optimize import minimize
 from scipy.special import expit
 
@@ -13,13 +13,14 @@ FIELD_CUES = ("lit", "detail", "contrast", "haze", "blood", "tissue")
 LEAST_LIT = 0.2  # share of the view
 LEAST_TISSUE = 0.6  # share of the lit view that is tissue-coloured
 BRIEFEST_RETURN = 8.0  # seconds; "inside" for less, between two outings, is skin or a glove
+TRANSIT_SECONDS, BLURRED_BELOW = 4.0, -3.9  # a blur this near an outing is the scope passing skin
 
 # Each cue's value in an ordinary frame, its spread, and its weight with no ratings to learn from.
 CLEARNESS_CUES = {
     "detail": (-2.9, 0.4, 0.35),
     "contrast": (-2.65, 0.3, 0.2),
-    "haze": (0.57, 0.1, -0.3),
-    "blood": (0.0, 0.2, -0.5),
+    "haze": (0.57, 0.1, -0.4),
+    "blood": (0.15, 0.15, -0.21),
 }
 _USUAL, _SPREAD, _PRIOR = np.array(list(CLEARNESS_CUES.values())).T
 _PRIOR_BIAS = 0.7
@@ -38,13 +39,15 @@ def shows_operation(field: Array, decoded: Array, rate: float, in_body: bool) ->
     if in_body:
         elsewhere |= decoded & (cue(field, "tissue") < LEAST_TISSUE)
         elsewhere |= binary_closing(elsewhere, np.ones(round(BRIEFEST_RETURN * rate) + 1))
+        nearby = binary_dilation(elsewhere, np.ones(2 * round(TRANSIT_SECONDS * rate) + 1))
+        elsewhere |= nearby & (cue(field, "detail") < BLURRED_BELOW)
     return decoded & ~elsewhere
 
 
 def _standardised(field: Array) -> Array:
-    cues = (np.stack([cue(field, name) for name in CLEARNESS_CUES], 1) - _USUAL) / _SPREAD
-    cues[:, -1] **= 2  # a little blood is part of every operation, and a pool of it is not
-    return cues
+    cues = np.stack([cue(field, name) for name in CLEARNESS_CUES], 1)
+    cues[:, -1] **= 0.5  # it levels off, or smoke would raise the score by hiding blood
+    return (cues - _USUAL) / _SPREAD
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from scipy.stats import spearmanr
 
 from models.familiarity import Familiarity
 from models.features import Array
-from models.figures import conformal_margin, mean_absolute_error
+from models.figures import conformal_margin, mean_absolute_error, spearman
 from models.folds import assign_folds
 from models.linear import LinearScore
 from models.recipe import Example, Recipe
@@ -89,12 +89,15 @@ def train_skill(
 
 
 def _fit_shares(totals: Array, ratings: Array) -> Array:
-    """Non-negative shares that sum to 1, favouring the paths that carry over to unseen surgeons."""
-    paths = totals.shape[1]
-    pull, sum_to_one = np.sqrt(SHARE_PENALTY), 100
-    system = np.vstack([totals, pull * np.eye(paths), np.full((1, paths), sum_to_one)])
-    wanted = np.concatenate([ratings, np.full(paths, pull / paths), [sum_to_one]])
-    shares = nnls(system, wanted)[0].clip(LEAST_SHARE)
+    """Shares that sum to 1. A path that cannot rank unseen surgeons keeps only a token one."""
+    ranks = np.array([spearman(path, ratings) > 0 for path in totals.T])
+    shares = np.zeros(len(ranks))
+    if count := ranks.sum():
+        pull, sum_to_one = np.sqrt(SHARE_PENALTY), 100
+        system = np.vstack([totals[:, ranks], pull * np.eye(count), np.full(count, sum_to_one)])
+        wanted = np.concatenate([ratings, np.full(count, pull / count), [sum_to_one]])
+        shares[ranks] = nnls(system, wanted)[0]
+    shares = shares.clip(LEAST_SHARE)
     return shares / shares.sum()
 
 
