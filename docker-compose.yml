@@ -49,7 +49,7 @@ services:
 
   worker:
     <<: *surgiscore
-    command: [worker, --queue, analysis, --queue, training]
+    command: [worker, --queue, analysis, --queue, training, --queue, playback]
 
   postgres:
     image: postgres:17

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from hmac import compare_digest
 from http import HTTPStatus
 from typing import Annotated, NoReturn
 
@@ -13,6 +14,7 @@ from app.errors import Refusal
 from app.keys import find_key
 from app.roles import Role
 from app.service import Service
+from app.sessions import COOKIE, CSRF_HEADER, csrf_token, key_of_session
 from app.sweeper import Sweeper
 from app.tables import ApiKey
 
@@ -36,12 +38,24 @@ Dispatcher = Annotated[Sweeper, Depends(_sweeper)]
 IdempotencyKey = Annotated[str | None, Header(max_length=255, pattern=r"^[ -~]+$")]
 
 
-def _look_up(service: Service, secret: str) -> ApiKey | None:
-    with service.reading() as session:
-        return find_key(session, secret)
+def _look_up(request: Request, secret: str | None) -> ApiKey | None:
+    """By the bearer key or, with none, by the browser's cookie."""
+    with request.app.state.service.reading() as session:
+        if secret:
+            return find_key(session, secret)
+        token = request.cookies.get(COOKIE, "")
+        key = key_of_session(session, token) if token else None
+    sent = request.headers.get(CSRF_HEADER, "").encode()
+    if (
+        key
+        and request.method not in ("GET", "HEAD")
+        and not compare_digest(sent, csrf_token(token).encode())
+    ):
+        raise Refusal(f"A change by cookie needs the session's {CSRF_HEADER}.", 403)
+    return key
 
 
-async def _refuse_stranger(request: Request, tried_a_key: bool) -> NoReturn:
+async def refuse_stranger(request: Request, tried_a_key: bool) -> NoReturn:
     """Good keys are never slowed, or one broken client could lock out all behind its proxy."""
     failures, address = request.app.state.bad_keys, request.client and request.client.host
     if tried_a_key:
@@ -61,10 +75,9 @@ def _key_with(*roles: Role, whole_site: bool = False) -> Callable[..., Awaitable
     async def authenticate(
         request: Request, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
     ) -> ApiKey:
-        service = request.app.state.service
-        key = await run_in_threadpool(_look_up, service, given.credentials) if given else None
+        key = await run_in_threadpool(_look_up, request, given.credentials if given else None)
         if not key:
-            await _refuse_stranger(request, bool(given))
+            await refuse_stranger(request, bool(given))
         request.state.key = key
         if key.role not in roles:
             raise Refusal(

@@ -2,6 +2,7 @@
 
 import threading
 from bisect import bisect_left, bisect_right
+from typing import Any
 from uuid import UUID
 
 from cachetools import TTLCache
@@ -21,14 +22,21 @@ _cohorts: TTLCache[tuple[object, ...], list[float]] = TTLCache(500, 60)
 _cohorts_lock = threading.Lock()
 
 
+def current_first(procedure: Any) -> list[Any]:
+    """Orders a case's assessments: the active model's, then the newest."""
+    active = select(ActiveModel.model_id).where(ActiveModel.procedure == procedure)
+    return [
+        sql_case((Assessment.model_id == active.scalar_subquery(), 0), else_=1),
+        Assessment.id.desc(),
+    ]
+
+
 def find_assessment(session: Session, case: Case, model_id: UUID | None = None) -> Assessment:
     """The one by the given model; else by the active model or, until that exists, the newest."""
     query = select(Assessment).where(Assessment.case_id == case.id)
     if model_id:
         query = query.where(Assessment.model_id == model_id)
-    active = select(ActiveModel.model_id).where(ActiveModel.procedure == case.procedure)
-    active_first = sql_case((Assessment.model_id == active.scalar_subquery(), 0), else_=1)
-    if found := session.scalar(query.order_by(active_first, Assessment.id.desc()).limit(1)):
+    if found := session.scalar(query.order_by(*current_first(case.procedure)).limit(1)):
         return found
     if model_id:
         raise NotFound("That model has not assessed this case.")

@@ -12,7 +12,15 @@ from app.service import Service
 from app.tables import AuditEntry
 
 # They show no patient's or surgeon's data, and are polled.
-UNAUDITED_VIEWS = ("read_job", "read_offset", "read_upload", "read_metrics", "describe_uploads")
+UNAUDITED_VIEWS = (
+    "read_job",
+    "follow_job",
+    "read_playback",
+    "read_offset",
+    "read_upload",
+    "read_metrics",
+    "describe_uploads",
+)
 REPEAT_SECONDS = 300  # one key's repeated views of one thing count once in this time
 
 

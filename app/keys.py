@@ -12,14 +12,14 @@ from app.schemas.admin import NewKey
 from app.tables import ApiKey, new_id, now
 
 
-def _digest(secret: str) -> str:
+def digest(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
 def create_key(session: Session, wanted: NewKey) -> tuple[ApiKey, str]:
     secret, key_id = f"sgs_{secrets.token_urlsafe(32)}", new_id()
     name = wanted.name or f"{wanted.role}-{key_id.hex[-8:]}"
-    key = ApiKey(id=key_id, digest=_digest(secret), **wanted.model_dump() | {"name": name})
+    key = ApiKey(id=key_id, digest=digest(secret), **wanted.model_dump() | {"name": name})
     session.add(key)
     session.flush()
     return key, secret
@@ -30,7 +30,7 @@ def in_force() -> ColumnElement[bool]:
 
 
 def find_key(session: Session, secret: str) -> ApiKey | None:
-    return session.scalar(select(ApiKey).where(ApiKey.digest == _digest(secret), in_force()))
+    return session.scalar(select(ApiKey).where(ApiKey.digest == digest(secret), in_force()))
 
 
 def revoke_key(session: Session, key_id: UUID) -> None:

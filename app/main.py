@@ -3,15 +3,19 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
+from pathlib import Path
 
 from cachetools import TTLCache
 from fastapi import FastAPI
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
 from fastapi_swagger import patch_fastapi
 
 from app.access import BAD_KEY_MEMORY
 from app.audit import Audit
 from app.bodies import BodyLimit
 from app.broker import prune_embedded_broker
+from app.etags import ETags
 from app.observing import Observing
 from app.problems import PROBLEM_RESPONSES, handle_problems
 from app.queue import announce, take_back_expired
@@ -21,12 +25,17 @@ from app.routes import (
     assessments,
     attachments,
     cases,
+    comments,
+    exports,
     health,
     imports,
     jobs,
     labels,
     models,
+    playback,
     procedures,
+    rating_queue,
+    session,
     training,
     trends,
     uploads,
@@ -52,7 +61,13 @@ RESOURCES = (
     webhooks,
     admin,
     health,
+    playback,
+    comments,
+    rating_queue,
+    exports,
+    session,
 )
+DASHBOARD = Path(__file__).with_name("dashboard")
 DESCRIPTION = (
     "Scores surgical skill from video, as feedback in training. "
     "Not a medical device, and not a ground for credentialing."
@@ -104,8 +119,12 @@ def create_api(service: Service) -> FastAPI:
     handle_problems(api)
     api.add_middleware(BodyLimit)
     api.add_middleware(Audit, service)
+    api.add_middleware(ETags)
     api.add_middleware(Observing)
     for resource in RESOURCES:
         api.include_router(resource.router)
-    patch_fastapi(api, swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None})
+    swagger = {"tryItOutEnabled": True, "validatorUrl": None}
+    patch_fastapi(api, redirect_from_root_to_docs=False, swagger_ui_parameters=swagger)
+    api.mount("/dashboard", StaticFiles(directory=DASHBOARD))
+    api.add_route("/", lambda _: FileResponse(DASHBOARD / "index.html"), include_in_schema=False)
     return api

@@ -12,7 +12,15 @@ from app.metrics import REQUEST_SECONDS
 
 log = logging.getLogger("app.requests")
 
-EVERY_RESPONSE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+EVERY_RESPONSE = {
+    "Cache-Control": "no-store",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+}
+POLICY = "default-src 'self'; object-src 'none'; base-uri 'none'; "
+POLICY += "form-action 'self'; frame-ancestors 'none'"
+# Swagger UI starts from an inline script. It too may reach no other host.
+DOCS_POLICY = "default-src 'self' 'unsafe-inline' data:; frame-ancestors 'none'"
 
 
 class Observing:
@@ -30,6 +38,9 @@ class Observing:
             if message["type"] == "http.response.start":
                 status, headers = message["status"], MutableHeaders(scope=message)
                 headers.update(EVERY_RESPONSE | {"X-Request-Id": request_id})
+                headers["Content-Security-Policy"] = (
+                    DOCS_POLICY if scope["path"] == "/docs" else POLICY
+                )
                 if scope["path"].startswith("/v1/uploads"):
                     headers["Tus-Resumable"] = "1.0.0"
             await send(message)

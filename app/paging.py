@@ -1,6 +1,6 @@
 """Keyset paging, newest first: stable while rows are added, and as fast on the last page."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 from uuid import UUID
@@ -22,15 +22,17 @@ class PageRequest:
     limit: Limit = 50
     cursor: Cursor = None
 
-    def of(self, session: Session, query: Select[Any], show: Callable[[Any], T]) -> Page[T]:
+    def rows(self, session: Session, query: Select[Any]) -> tuple[Sequence[Any], str | None]:
+        """The page's rows, and the next page's cursor."""
         id_column = query.column_descriptions[0]["entity"].id
         if self.cursor:
             query = query.where(id_column < self.cursor)
         rows = session.scalars(query.order_by(id_column.desc()).limit(self.limit + 1)).all()
-        return Page(
-            items=[show(row) for row in rows[: self.limit]],
-            next_cursor=str(rows[-2].id) if len(rows) > self.limit else None,
-        )
+        return rows[: self.limit], str(rows[-2].id) if len(rows) > self.limit else None
+
+    def of(self, session: Session, query: Select[Any], show: Callable[[Any], T]) -> Page[T]:
+        rows, next_cursor = self.rows(session, query)
+        return Page(items=[show(row) for row in rows], next_cursor=next_cursor)
 
 
 Paging = Annotated[PageRequest, Depends()]

@@ -14,17 +14,18 @@ from app.tables import Case, Job, new_id, now
 
 log = logging.getLogger(__name__)
 
-JobKind = Literal["analysis", "training", "rescoring", "import"]
+JobKind = Literal["analysis", "training", "rescoring", "import", "playback"]
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 UNFINISHED = ("queued", "running")
 
 # Separate queues, so that short work never waits behind a video or a training run.
-QUEUES = ("quick", "analysis", "training")
+QUEUES = ("quick", "analysis", "training", "playback")
 FIRST_QUEUE: dict[str, str] = {
     "analysis": "quick",
     "rescoring": "quick",
     "import": "quick",
     "training": "training",
+    "playback": "playback",
 }
 # Workers take the oldest jobs first, so only those need repeating if messages were lost.
 REPEATED_PER_SWEEP = 16

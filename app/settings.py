@@ -35,6 +35,7 @@ class Settings(BaseSettings):
     checkpoint_seconds: float = Field(default=30, gt=0)
     max_attempts: int = Field(default=3, gt=0)
 
+    prepare_playback: bool = True
     video_retention_days: float | None = Field(default=None, gt=0, le=100_000)
     webhook_hosts: Annotated[list[str], NoDecode] = []
 

@@ -22,6 +22,18 @@ def video_key(case_id: UUID, position: int) -> str:
     return f"{video_folder(case_id)}/{position}"
 
 
+def playback_folder(case_id: UUID) -> str:
+    return f"{video_folder(case_id)}/playback"  # so that retention removes it too
+
+
+def playback_key(case_id: UUID, job_id: UUID) -> str:
+    return f"{playback_folder(case_id)}/{job_id}.mp4"
+
+
+def track_key(folder: str, identity: str) -> str:
+    return f"{folder}/{identity}.safetensors"
+
+
 def features_folder(case_id: UUID) -> str:
     return f"{case_folder(case_id)}/features"
 

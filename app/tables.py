@@ -95,6 +95,7 @@ class Case(Record):
     uploaded_by: Mapped[str]  # the key's name, which outlasts a change of key
     idempotency_key: Mapped[str | None]
     content_digest: Mapped[str] = mapped_column(unique=True)  # of the procedure and the files
+    playback_job_id: Mapped[UUID | None]
     video_removed_at: Mapped[datetime | None]
     job_id: Mapped[UUID]  # its newest analysis
     files: Mapped[list["CaseFile"]] = relationship(
@@ -223,6 +224,7 @@ class Assessment(Record):
     case_id: Mapped[UUID] = _case_key()
     model_id: Mapped[UUID | None] = mapped_column(ForeignKey("models.id"))
     grs: Mapped[float | None]
+    masks_by: Mapped[str | None]  # the identity of the features that hold its tool masks
     result: Mapped[dict[str, Any]]
     sequences: Mapped[str] = mapped_column(deferred=True)  # JSON, served without parsing
 
@@ -288,3 +290,27 @@ class Delivery(Record):
     attempts: Mapped[int] = mapped_column(default=0)
     due: Mapped[float]  # by the database's clock
     last_result: Mapped[str | None]
+
+
+class BrowserSession(Base):
+    __tablename__ = "browser_sessions"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    key_id: Mapped[UUID] = mapped_column(ForeignKey("api_keys.id"))
+    expires_at: Mapped[datetime]
+
+
+class Comment(Record):
+    __tablename__ = "comments"
+
+    case_id: Mapped[UUID] = _case_key(index=True)
+    author: Mapped[str]
+    time: Mapped[float | None]
+    text: Mapped[str]
+
+
+class SiteSetting(Base):
+    __tablename__ = "site_settings"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[list[Any]]

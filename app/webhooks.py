@@ -56,7 +56,7 @@ def queue_deliveries(service: Service) -> None:
         jobs = session.scalars(marking.returning(Job)).all()
         for webhook in session.scalars(select(Webhook).where(~Webhook.disabled)).all():
             for job in jobs:
-                if f"job.{job.status}" in webhook.events:
+                if job.kind != "playback" and f"job.{job.status}" in webhook.events:
                     session.add(Delivery(webhook_id=webhook.id, payload=_payload(job), due=0))
 
 

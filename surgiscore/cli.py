@@ -52,7 +52,7 @@ def _settings() -> "Settings":
 
 @cli.command()
 def serve(port: Port = 8000) -> None:
-    """Run the API and its workers, on loopback."""
+    """Run the API, the dashboard and the workers, on loopback."""
     from surgiscore.server import serve_embedded
 
     serve_embedded(_settings(), port)
@@ -79,7 +79,7 @@ def api(host: str = "127.0.0.1", port: Port = 8000) -> None:
 @cli.command()
 def worker(
     queue: Annotated[
-        list[str] | None, typer.Option(help="quick, analysis or training. Repeat it; default all.")
+        list[str] | None, typer.Option(help="quick, analysis, training or playback; default all.")
     ] = None,
 ) -> None:
     """Run workers alone: one for each queue, and for analysis one for each GPU."""
@@ -203,13 +203,16 @@ def import_labels(
 
 @cli.command()
 def analyze(
-    videos: Videos, procedure: ProcedureName = "laparoscopy", as_json: AsJson = False
+    videos: Videos,
+    procedure: ProcedureName = "laparoscopy",
+    report: Annotated[Path | None, typer.Option(help="Also write this HTML file.")] = None,
+    as_json: AsJson = False,
 ) -> None:
     """Assess one case with no server, using the site's active model if there is one."""
     from surgiscore.offline import analyze_case
     from surgiscore.terminal import print_assessment
 
-    findings, _ = analyze_case(_settings(), videos, procedure)
+    findings = analyze_case(_settings(), videos, procedure, report)
     if as_json:
         print(findings.model_dump_json(indent=2))
     else:

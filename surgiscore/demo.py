@@ -1,6 +1,7 @@
 """Takes a generated cohort through upload, rating, training and scoring, over HTTP."""
 
 import tempfile
+from datetime import date, timedelta
 from pathlib import Path
 
 from app.roles import Role
@@ -12,7 +13,8 @@ from surgiscore.terminal import print_assessment, progress_bar
 
 PROCEDURE = "demo"
 SURGEONS, CASES_EACH, SECONDS = 4, 4, 40
-NEWCOMER = "simulated-newcomer"
+FIRST_DAY = date(2026, 1, 5)
+NEWCOMER = "Simulated newcomer"
 
 
 def run_demo(service: Service, url: str) -> None:
@@ -22,13 +24,15 @@ def run_demo(service: Service, url: str) -> None:
             _train_on_a_cohort(client, Path(scratch))
         _say("Scoring an operation by a simulated surgeon that the model has never seen")
         newcomer = simulate_case(Path(scratch, "new.mp4"), NEWCOMER, 0.4, SECONDS, seed=1000)
-        case = client.upload(newcomer.video, procedure=PROCEDURE, surgeon=NEWCOMER)
+        case = client.upload(
+            newcomer.video, procedure=PROCEDURE, surgeon=NEWCOMER, reference="simulated-new"
+        )
         client.wait(case["job_id"])
         _say(f"\nIts simulated rating is {newcomer.grs:g}. The model says:")
         print_assessment(client.assessment(case["id"]))
     _say(
-        f"\nThe service keeps running until Ctrl-C. Its API is described at {url}/docs. Try:\n"
-        f"  curl -H 'Authorization: Bearer {key}' {url}/v1/cases/{case['id']}/assessment"
+        f"\nThe service keeps running until Ctrl-C. This link opens that case, signed in:\n"
+        f"  {url}/#/cases/{case['id']}?key={key}"
     )
 
 
@@ -36,7 +40,13 @@ def _train_on_a_cohort(client: Client, folder: Path) -> None:
     _say(f"Generating, uploading and rating {SURGEONS * CASES_EACH} simulated operations")
     jobs = []
     for simulated in simulate_cohort(folder, SURGEONS, CASES_EACH, SECONDS):
-        case = client.upload(simulated.video, procedure=PROCEDURE, surgeon=simulated.surgeon)
+        case = client.upload(
+            simulated.video,
+            procedure=PROCEDURE,
+            surgeon=simulated.surgeon,
+            reference=simulated.video.stem,
+            performed_on=str(FIRST_DAY + timedelta(weeks=len(jobs))),
+        )
         client.rate(case["id"], rater="simulator", grs=simulated.grs, clearness=simulated.clearness)
         client.label_events(case["id"], simulated.events)
         jobs.append(case["job_id"])

@@ -38,7 +38,7 @@ def simulate_cohort(
         for practice in np.linspace(-0.25, 0.25, cases_each):
             video = folder / f"simulated-{len(cohort)}.mp4"
             length = seconds * random.uniform(0.85, 1.15)
-            name = f"simulated-{surgeon}"
+            name = f"Simulated surgeon {surgeon}"
             cohort.append(simulate_case(video, name, talent + practice, length, len(cohort)))
     return cohort
 

@@ -2,9 +2,10 @@
 
 import errno
 import logging
+import os
 import signal
-from collections.abc import Callable
 from contextlib import suppress
+from ctypes import c_bool
 from importlib import import_module
 from multiprocessing.connection import Connection
 
@@ -17,12 +18,11 @@ from app.settings import Settings
 from app.tables import Job
 from models.errors import ModelError
 from worker.leases import Lease, LeaseLost
-from worker.stages import Stages
+from worker.stages import Report, Stages
 from worker.video.files import VideoError
 
 log = logging.getLogger(__name__)
 
-ALIVE, DONE = "alive", "done"
 DATABASE_DOWN = (OperationalError, InterfaceError)
 OUTAGES = (*DATABASE_DOWN, StorageUnavailable)
 
@@ -31,21 +31,31 @@ HANDLERS = {
     ("analysis", "quick"): "worker.jobs.inspection",
     ("analysis", "analysis"): "worker.jobs.analysis",
     ("rescoring", "quick"): "worker.jobs.rescoring",
+    ("playback", "playback"): "worker.jobs.playback",
     ("import", "quick"): "worker.jobs.importing",
     ("training", "training"): "worker.jobs.training",
 }
 
 
-def serve_jobs(settings: Settings, queue: str, pipe: Connection) -> None:
+def serve_jobs(settings: Settings, queue: str, pipe: Connection, lease_lost: c_bool) -> None:
+    """Sends each report of progress down the pipe, and None when a job is done."""
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.SIG_IGN)  # the worker decides when this process ends
     service = Service(settings)
     if queue == "analysis":
         _warm_up(settings)
+    elif queue == "playback":
+        os.nice(19)  # it gets the processor only when no score needs it
+
+    def report(stage: str, progress: float, eta_seconds: float | None) -> None:
+        if lease_lost.value:
+            raise LeaseLost
+        pipe.send({"stage": stage, "progress": progress, "eta_seconds": eta_seconds})
+
     with suppress(EOFError):
         while True:
-            run_attempt(Lease(service, *pipe.recv()), lambda: pipe.send(ALIVE))
-            pipe.send(DONE)
+            run_attempt(Lease(service, *pipe.recv()), report)
+            pipe.send(None)
 
 
 def _warm_up(settings: Settings) -> None:
@@ -57,14 +67,8 @@ def _warm_up(settings: Settings) -> None:
         log.warning("%s", error)
 
 
-def run_attempt(lease: Lease, still_working: Callable[[], None] = lambda: None) -> None:
+def run_attempt(lease: Lease, report: Report = lambda *_: None) -> None:
     """If this ends with no outcome recorded, the worker has the job tried again."""
-
-    def report(stage: str, progress: float, eta_seconds: float | None) -> None:
-        still_working()
-        with suppress(*DATABASE_DOWN):  # progress is not worth losing the work for
-            lease.update(stage=stage, progress=progress, eta_seconds=eta_seconds)
-
     logs.job_id.set(str(lease.job_id))
     try:
         try:

@@ -26,6 +26,7 @@ def save_assessment(
             case_id=case_id,
             model_id=model_id,
             grs=findings.grs and findings.grs.value,
+            masks_by=pipeline.identities.get("masks"),
             result=findings.model_dump(mode="json"),
             sequences=sequences.model_dump_json(),
         )

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from app.kinematics import Kinematics
 from app.service import Service
-from app.storage import Storage, checkpoint_folder, features_folder, kinematics_key
+from app.storage import Storage, checkpoint_folder, features_folder, kinematics_key, track_key
 from models.features import Track
 from models.recording import Recording
 from worker.extraction import Extracted, Tracks
@@ -15,9 +15,7 @@ from worker.stored_videos import case_sources
 
 
 def _keys(folder: str, pipeline: Pipeline) -> dict[str, str]:
-    return {
-        name: f"{folder}/{identity}.safetensors" for name, identity in pipeline.identities.items()
-    }
+    return {name: track_key(folder, identity) for name, identity in pipeline.identities.items()}
 
 
 def read_tracks(storage: Storage, folder: str, pipeline: Pipeline) -> dict[str, Track]:

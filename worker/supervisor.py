@@ -10,6 +10,7 @@ import threading
 import time
 import warnings
 from contextlib import suppress
+from ctypes import c_bool
 from uuid import UUID
 
 from celery.exceptions import SecurityWarning
@@ -23,7 +24,7 @@ from app.service import Service
 from app.settings import Settings
 from worker.child import CONTEXT, spawn
 from worker.leases import Lease, LeaseLost
-from worker.runner import DATABASE_DOWN, DONE, serve_jobs
+from worker.runner import DATABASE_DOWN, serve_jobs
 
 log = logging.getLogger(__name__)
 
@@ -35,13 +36,18 @@ class Supervisor:
     def __init__(self, service: Service, queue: str) -> None:
         self._service = service
         self._queue = queue
-        self._beat = min(1.0, service.settings.lease_seconds / 4)
+        self._beat = min(0.5, service.settings.lease_seconds / 4)
         self.stopping = threading.Event()
+        self._lease_lost = CONTEXT.RawValue(
+            c_bool
+        )  # with no lock, which a killed runner could keep
         self._start_runner()
 
     def _start_runner(self) -> None:
         self._pipe, theirs = CONTEXT.Pipe()
-        self.runner = spawn(serve_jobs, self._service.settings, self._queue, theirs)
+        self.runner = spawn(
+            serve_jobs, self._service.settings, self._queue, theirs, self._lease_lost
+        )
         theirs.close()
 
     def stop_runner(self) -> None:
@@ -71,31 +77,34 @@ class Supervisor:
         if self._queue == "quick":  # or one file that hangs the decoder holds up every upload
             patience = min(patience, QUICK_PATIENCE_SECONDS)
         heard = renewed = time.monotonic()
-        lost: float | None = None
+        progress: dict[str, object] = {}
+        self._lease_lost.value, stored_stage = False, None
         try:
             self._pipe.send((lease.job_id, lease.attempt))
             while not self.stopping.is_set():
                 if self._pipe.poll(self._beat):
-                    if self._pipe.recv() == DONE:
+                    if (progress := self._pipe.recv()) is None:
                         return None
                     heard = time.monotonic()
                 clock = time.monotonic()
                 if clock - heard > patience:
                     return f"The job made no progress for {patience:g} s."
-                if lost and clock - lost > GRACE_SECONDS:
-                    return "The job was cancelled or taken over."
-                if not lost and clock - renewed >= self._beat:
-                    renewed, lost = clock, None if _renew(lease) else clock
+                if self._lease_lost.value:
+                    if clock - renewed > GRACE_SECONDS:
+                        return "The job was cancelled or taken over."
+                elif clock - renewed >= self._beat or progress.get("stage") != stored_stage:
+                    self._lease_lost.value = not _renew(lease, progress)
+                    renewed, stored_stage = clock, progress.get("stage")
         except (EOFError, OSError):
             self.runner.join(GRACE_SECONDS)
             return f"The job's process crashed or ran out of memory (exit {self.runner.exitcode})."
         return "The worker is stopping."
 
 
-def _renew(lease: Lease) -> bool:
+def _renew(lease: Lease, progress: dict[str, object]) -> bool:
     try:
         with suppress(*DATABASE_DOWN):
-            lease.update()
+            lease.update(**progress)
     except LeaseLost:
         return False
     return True

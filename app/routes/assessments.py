@@ -1,10 +1,12 @@
+from typing import Annotated
 from uuid import UUID
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 from sqlalchemy import select
 
 from app.access import AnyKey, Backend
 from app.assessments import add_percentiles, find_assessment, show_assessment
+from app.downsampling import downsample
 from app.paging import Paging
 from app.schemas.assessments import AssessmentOut, Sequences
 from app.schemas.common import Page
@@ -36,9 +38,16 @@ def list_assessments(
 
 @router.get("/sequences", response_model=Sequences)
 def read_sequences(
-    case_id: UUID, key: AnyKey, service: Backend, model_id: UUID | None = None
+    case_id: UUID,
+    key: AnyKey,
+    service: Backend,
+    model_id: UUID | None = None,
+    points: Annotated[int | None, Query(ge=20, description="At most so many, dips kept.")] = None,
 ) -> Response:
     """Each path's score and weight at every sample."""
     with service.reading() as session:
         row = find_assessment(session, get_case(session, key, case_id), model_id)
-        return Response(row.sequences, media_type="application/json")
+        stored = row.sequences
+    if points:
+        stored = downsample(Sequences.model_validate_json(stored), points).model_dump_json()
+    return Response(stored, media_type="application/json")

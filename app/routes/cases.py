@@ -9,15 +9,23 @@ from fastapi.concurrency import run_in_threadpool
 from sqlalchemy.orm import selectinload
 
 from app.access import Admin, AnyKey, Backend, Dispatcher, IdempotencyKey, Uploader
+from app.case_listing import Filtering, summarise
 from app.cases import checked_details, create_case
-from app.errors import Conflict
+from app.errors import Conflict, NotFound
 from app.intake import receive_files
 from app.limits import check_file_count, check_size
-from app.paging import Paging, matching
+from app.paging import Paging
 from app.removals import schedule_removal
-from app.schemas.cases import AcceptedCase, CaseDetails, CaseFromUploads, CaseOut, NewCase
-from app.schemas.common import Name, Page
-from app.scope import check_surgeon, get_case, visible_cases
+from app.schemas.cases import (
+    AcceptedCase,
+    CaseDetails,
+    CaseFromUploads,
+    CaseOut,
+    CaseSummary,
+    NewCase,
+)
+from app.schemas.common import Page
+from app.scope import check_surgeon, get_case
 from app.storage import case_folder
 from app.sweeper import Sweeper
 from app.tables import Case
@@ -96,24 +104,22 @@ def _accepted(
 
 @router.get("")
 def list_cases(
-    key: AnyKey,
-    service: Backend,
-    paging: Paging,
-    procedure: Name | None = None,
-    surgeon: Name | None = None,
-    reference: Name | None = None,
-) -> Page[CaseOut]:
-    """Cases, newest first."""
-    query = matching(visible_cases(key), procedure=procedure, surgeon=surgeon, reference=reference)
+    key: AnyKey, service: Backend, paging: Paging, filtering: Filtering
+) -> Page[CaseSummary]:
+    """Cases with their jobs and scores, newest first."""
+    query = filtering.query(key).options(selectinload(Case.files))
     with service.reading() as session:
-        return paging.of(session, query.options(selectinload(Case.files)), CaseOut.model_validate)
+        cases, next_cursor = paging.rows(session, query)
+        return Page(items=summarise(session, key, cases), next_cursor=next_cursor)
 
 
 @router.get("/{case_id}")
-def read_case(case_id: UUID, key: AnyKey, service: Backend) -> CaseOut:
+def read_case(case_id: UUID, key: AnyKey, service: Backend) -> CaseSummary:
     """One case, with the size and checksum of each stored file."""
     with service.reading() as session:
-        return CaseOut.model_validate(get_case(session, key, case_id))
+        if summaries := summarise(session, key, [get_case(session, key, case_id)]):
+            return summaries[0]
+    raise NotFound("There is no such case.")
 
 
 @router.patch("/{case_id}")

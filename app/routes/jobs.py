@@ -1,15 +1,24 @@
+import asyncio
+from collections.abc import AsyncIterator
 from uuid import UUID
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
+from fastapi.sse import format_sse_event
 
 from app import queue
 from app.access import AnyKey, Backend, Dispatcher, Uploader
+from app.errors import NotFound
 from app.paging import Paging, matching
 from app.schemas.cases import JobOut
 from app.schemas.common import Page
 from app.scope import get_job, visible_jobs
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
+
+EVENTS = "text/event-stream"
+POLL_SECONDS, STREAM_SECONDS = 0.5, 60
 
 
 @router.get("")
@@ -32,6 +41,30 @@ def read_job(job_id: UUID, key: AnyKey, service: Backend) -> JobOut:
     """A job's status, stage, progress and time left."""
     with service.reading() as session:
         return JobOut.model_validate(get_job(session, key, job_id))
+
+
+@router.get("/{job_id}/events", response_class=Response, responses={200: {"content": {EVENTS: {}}}})
+async def follow_job(job_id: UUID, key: AnyKey, service: Backend) -> Response:
+    """Server-sent events: the job, whenever it changes.
+
+    The stream closes when the job ends, and every minute so that the key is checked again.
+    """
+    first = await run_in_threadpool(read_job, job_id, key, service)
+
+    async def changes() -> AsyncIterator[bytes]:
+        job, sent = first, None
+        for _ in range(round(STREAM_SECONDS / POLL_SECONDS)):
+            if job != sent:
+                yield format_sse_event(data_str=job.model_dump_json(), retry=500)
+            if (sent := job).status not in queue.UNFINISHED:
+                return
+            await asyncio.sleep(POLL_SECONDS)
+            try:
+                job = await run_in_threadpool(read_job, job_id, key, service)
+            except NotFound:  # deleted with its case
+                return
+
+    return StreamingResponse(changes(), headers={"X-Accel-Buffering": "no"}, media_type=EVENTS)
 
 
 @router.post("/{job_id}/cancel", status_code=202)

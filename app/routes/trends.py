@@ -7,14 +7,14 @@ from pydantic import Field
 from sqlalchemy import func, select
 
 from app.access import Backend, Viewer
-from app.errors import NotFound
+from app.paging import matching
 from app.procedures import find_procedure
 from app.schemas.assessments import Interval
 from app.schemas.common import Name, Output
-from app.scope import check_surgeon
+from app.scope import check_surgeon, visible_cases
 from app.tables import ActiveModel, Assessment, Case, Model
 
-router = APIRouter(prefix="/v1/trends", tags=["trends"])
+router = APIRouter(prefix="/v1", tags=["trends"])
 
 MOST_POINTS = 1000
 LEAST_COHORT = 10  # with fewer, a quartile would give a colleague's score away
@@ -22,19 +22,38 @@ LEAST_COHORT = 10  # with fewer, a quartile would give a colleague's score away
 
 class TrendPoint(Output):
     case_id: UUID
+    reference: str | None
     date: Annotated[date, Field(description="When it was performed or, failing that, uploaded.")]
     grs: Interval
 
 
 class Trend(Output):
-    model_id: UUID
-    synthetic: bool
-    beats_baselines: bool
+    model_id: UUID | None = Field(default=None, description="Null while no model is active.")
+    synthetic: bool = False
+    beats_baselines: bool = False
     cases: list[TrendPoint] = Field(description=f"The newest {MOST_POINTS}, in order of date.")
     cohort_quartiles: list[float] | None = Field(description="Of all the model's scores.")
 
 
-@router.get("")
+class SurgeonOut(Output):
+    surgeon: str
+    cases: int
+
+
+@router.get("/surgeons")
+def list_surgeons(key: Viewer, service: Backend, procedure: Name | None = None) -> list[SurgeonOut]:
+    """The surgeons whom cases name, in order of name."""
+    named = matching(visible_cases(key), procedure=procedure).where(Case.surgeon.is_not(None))
+    query = named.with_only_columns(Case.surgeon, func.count().label("cases")).group_by(
+        Case.surgeon
+    )
+    with service.reading() as session:
+        return [
+            SurgeonOut.model_validate(row) for row in session.execute(query.order_by(Case.surgeon))
+        ]
+
+
+@router.get("/trends")
 def read_trend(
     key: Viewer,
     service: Backend,
@@ -45,12 +64,12 @@ def read_trend(
     check_surgeon(key, surgeon)
     with service.reading() as session:
         if not (active := session.get(ActiveModel, find_procedure(session, procedure).name)):
-            raise NotFound("No model is active for this procedure.")
+            return Trend(cases=[], cohort_quartiles=None)
         card = session.get_one(Model, active.model_id).card
         scored = (Assessment.model_id == active.model_id) & Assessment.grs.is_not(None)
-        own = select(Case.id, Case.performed_on, Case.created_at, Assessment.result["grs"]).join(
-            Assessment
-        )
+        own = select(
+            Case.id, Case.reference, Case.performed_on, Case.created_at, Assessment.result["grs"]
+        ).join(Assessment)
         rows = session.execute(
             own.where(scored, Case.surgeon == surgeon).order_by(Case.id.desc()).limit(MOST_POINTS)
         ).all()
@@ -58,7 +77,8 @@ def read_trend(
         ranked = select(Assessment.grs).where(scored).order_by(Assessment.grs).limit(1)
         quartiles = [session.scalar(ranked.offset(count * n // 4)) for n in (1, 2, 3)]
     points = (
-        TrendPoint(case_id=id_, date=on or sent.date(), grs=grs) for id_, on, sent, grs in rows
+        TrendPoint(case_id=id_, reference=name, date=on or sent.date(), grs=grs)
+        for id_, name, on, sent, grs in rows
     )
     return Trend(
         model_id=active.model_id,

@@ -102,6 +102,7 @@ class PathSequences(Output):
 class Sequences(Output):
     """The GRS is the sum over paths of `share` times the sum of `weighted`."""
 
+    complete: bool = Field(default=True, description="If thinned, the sums no longer hold.")
     time: list[float] = Field(description="Seconds from the first picture.")
     usable: list[bool]
     clearness: list[float | None]

@@ -5,6 +5,7 @@ from uuid import UUID
 from pydantic import Field
 
 from app.queue import JobKind, JobStatus
+from app.schemas.assessments import Interval, ModelUsed
 from app.schemas.common import Input, Name, Output
 
 
@@ -75,3 +76,16 @@ class JobOut(Output):
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+
+
+class ScoreSummary(Output):
+    grs: Interval | None
+    unscored_reason: str | None
+    warnings: list[str]
+    model: ModelUsed | None
+
+
+class CaseSummary(CaseOut):
+    job: JobOut
+    score: ScoreSummary | None = Field(description="Null until the case has an assessment.")
+    rated_by_me: bool

@@ -62,6 +62,9 @@ class Procedure(Input):
     in_body: bool = Field(
         default=True, description="Filmed inside a body, so that other frames are left out."
     )
+    shows_people: bool = Field(
+        default=False, description="Its video may show faces, so it is never played back."
+    )
     synthetic: bool = Field(default=False, description="Its videos are generated, not real.")
 
     @model_validator(mode="after")
@@ -69,6 +72,8 @@ class Procedure(Input):
         for kind, names in (("events", self.events), ("items", self.scale.items)):
             if len({plain_spelling(name) for name in names}) < len(names):
                 raise ValueError(f"two {kind} differ only in letter case or punctuation")
+        if self.in_body and self.sample_rate < 0.5:
+            raise ValueError("below 0.5 samples a second, time outside the body could be missed")
         if not self.paths.model_dump(exclude_none=True):
             raise ValueError("at least one path is needed")
         return self

@@ -48,6 +48,7 @@ def upgrade() -> None:
         sa.Column("uploaded_by", sa.Text(), nullable=False),
         sa.Column("idempotency_key", sa.Text(), nullable=True),
         sa.Column("content_digest", sa.Text(), nullable=False),
+        sa.Column("playback_job_id", sa.Uuid(), nullable=True),
         sa.Column("video_removed_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("job_id", sa.Uuid(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_cases")),
@@ -90,6 +91,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("folder", name=op.f("pk_removals")),
     )
     op.create_table(
+        "site_settings",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("value", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_site_settings")),
+    )
+    op.create_table(
         "webhooks",
         sa.Column("id", sa.Uuid(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
@@ -122,6 +129,7 @@ def upgrade() -> None:
         sa.Column("case_id", sa.Uuid(), nullable=False),
         sa.Column("model_id", sa.Uuid(), nullable=True),
         sa.Column("grs", sa.Double(), nullable=True),
+        sa.Column("masks_by", sa.Text(), nullable=True),
         sa.Column("result", sa.JSON(), nullable=False),
         sa.Column("sequences", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(
@@ -143,6 +151,16 @@ def upgrade() -> None:
         sqlite_where=sa.text("model_id IS NULL"),
     )
     op.create_table(
+        "browser_sessions",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("key_id", sa.Uuid(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["key_id"], ["api_keys.id"], name=op.f("fk_browser_sessions_key_id")
+        ),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_browser_sessions")),
+    )
+    op.create_table(
         "case_files",
         sa.Column("case_id", sa.Uuid(), nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
@@ -153,6 +171,20 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("case_id", "position", name=op.f("pk_case_files")),
     )
+    op.create_table(
+        "comments",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("case_id", sa.Uuid(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("time", sa.Double(), nullable=True),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["case_id"], ["cases.id"], name=op.f("fk_comments_case_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_comments")),
+    )
+    op.create_index(op.f("ix_comments_case_id"), "comments", ["case_id"], unique=False)
     op.create_table(
         "deliveries",
         sa.Column("id", sa.Uuid(), nullable=False),

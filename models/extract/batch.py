@@ -1,5 +1,6 @@
 """A batch of frames, with the work that extractors share done once."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 from torch import Tensor
@@ -19,6 +20,12 @@ class Batch:
         self.before = frames[0] if before is None else before
         self._runtime = runtime
         self._embeddings: dict[Weights, tuple[Tensor, Tensor]] = {}
+        self._results: dict[object, Tensor] = {}
+
+    def once(self, work: Callable[["Batch"], Tensor]) -> Tensor:
+        if work not in self._results:
+            self._results[work] = work(self)
+        return self._results[work]
 
     @cached_property
     def whole(self) -> Tensor:

@@ -7,6 +7,7 @@ and a model refuses any but those it learned from.
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 
 from models.extract.backbone import Weights
@@ -35,17 +36,26 @@ def build_extractors(
     def visual(batch: Batch) -> Tensor:
         return batch.embedding(weights)[0].half()
 
-    def tool(batch: Batch) -> Tensor:
+    def masks(batch: Batch) -> Tensor:
         if segmenter:
-            return grid_histograms(segmenter.masks(ToolFrames.of(batch, weights, in_body)))
-        return grid_histograms(cue_masks(batch, in_body))
+            return segmenter.masks(ToolFrames.of(batch, weights, in_body))
+        return cue_masks(batch, in_body)
+
+    def tool(batch: Batch) -> Tensor:
+        return grid_histograms(batch.once(masks))
+
+    def overlay(batch: Batch) -> Tensor:
+        """For viewing only: the crop's box in four bytes, then one bit for each pixel."""
+        bits = (batch.once(masks) > 0.5).view(len(batch.frames), -1, 8)
+        packed = (bits * 2 ** torch.arange(7, -1, -1, device=bits.device)).sum(2)
+        return torch.cat([(255 * batch.boxes).round(), packed], 1).byte()
 
     masks_by = f"{segmenter.digest}-{weights.identity}" if segmenter else "cues"
-
     variants = [
         ("visual", f"v1-{weights.identity}", visual),
         ("tool", f"v1-{masks_by}-{'body' if in_body else 'bench'}", tool),
         ("field", "v1", field_cues),
         *([("flow", "v1", flow_grid)] if with_flow else []),
+        *([("masks", f"v1-{masks_by}", overlay)] if in_body else []),
     ]
     return [Extractor(name, f"{name}-{kind}-{rate:g}fps", run) for name, kind, run in variants]

@@ -15,20 +15,23 @@ from tests.support.api import both_databases, refusal
 EVERYONE, READERS = set(Role), {"viewer", "rater", "admin"}
 # A route that is missing here fails the walk, so none is ever opened by oversight.
 ALLOWED = {
-    "check_alive check_ready": {None, *EVERYONE},
+    "check_alive check_ready sign_in read_session": {None, *EVERYONE},
     "list_cases read_case list_jobs read_job read_assessment list_assessments read_sequences "
-    "list_procedures read_procedure": EVERYONE,
+    "list_procedures read_procedure follow_job export_observation sign_out": EVERYONE,
     "upload_case join_uploads correct_case cancel_job retry_job attach_kinematics describe_uploads "
     "create_upload read_offset read_upload append_to_upload delete_upload": {"uploader", "admin"},
     "list_ratings read_events read_trend read_readiness list_training_runs read_training_run "
-    "list_models read_model plot_model read_metrics": READERS,
-    "rate_case delete_rating label_events attach_mask import_ratings import_events": {
+    "list_models read_model plot_model read_metrics list_surgeons export_cases "
+    "read_playback prepare_playback watch_video read_tool_masks add_comment list_comments "
+    "delete_comment": READERS,
+    "rate_case delete_rating label_events attach_mask import_ratings import_events "
+    "list_wanted_ratings": {
         "rater",
         "admin",
     },
     "delete_case add_procedure start_training activate_model export_model import_model add_webhook "
     "list_webhooks delete_webhook list_deliveries create_key list_keys revoke_key "
-    "list_audit_entries list_workers": {"admin"},
+    "list_audit_entries list_workers download_original read_masked_regions mask_regions": {"admin"},
 }
 
 
@@ -71,11 +74,21 @@ def test_a_surgeons_key_reaches_nothing_of_another(api, limits):
         assert [each["id"] for each in api.ok("GET", f"/v1/{listing}", headers=key)["items"]] == [
             own[field]
         ]
-    bodies = {"rate_case": {"grs": 9}, "label_events": {"events": []}, "correct_case": {}}
+    bodies = {
+        "rate_case": {"grs": 9},
+        "label_events": {"events": []},
+        "correct_case": {},
+        "add_comment": {"text": "x"},
+    }
     for method, path, operation in operations(api):
         if "{case_id}" in path or "{job_id}" in path:
             url = path.format(
-                case_id=other["id"], job_id=other["job_id"], rating_id=uuid4(), milliseconds=0
+                case_id=other["id"],
+                job_id=other["job_id"],
+                rating_id=uuid4(),
+                milliseconds=0,
+                position=0,
+                comment_id=uuid4(),
             )
             answer = api.request(
                 method, url, headers=key, json=bodies.get(operation["operationId"])

@@ -89,7 +89,7 @@ def test_details_can_be_corrected_one_at_a_time(api):
     path = f"/v1/cases/{api.upload(performed_on='2026-03-01')['id']}"
     changed = api.ok("PATCH", path, json={"surgeon": "B"})
     assert (changed["surgeon"], changed["performed_on"]) == ("B", "2026-03-01")
-    assert api.ok("GET", path) == changed
+    assert api.ok("GET", path).items() >= changed.items()
 
 
 @both_databases

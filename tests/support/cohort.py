@@ -27,6 +27,7 @@ def tracks_of(skill, seed, length=80):
         "visual": targets @ LOOKS + random.normal(0, 0.7, (length, 64)),
         "tool": random.random((length, 50)) * (1.2 - skill) / 2,
         "field": field,
+        "masks": np.zeros((length, 1)),
         "flow": random.random((length, 48)) * (1.2 - skill) / 50,
     }
     decoded = np.ones(length, bool)

@@ -23,6 +23,7 @@ from worker.video.sampler import inspect_videos
 LEASE_SECONDS = 3
 SETTINGS = {
     "backbone": "mobilenetv3",
+    "prepare_playback": False,
     "lease_seconds": LEASE_SECONDS,
     "max_attempts": 20,
     "checkpoint_seconds": 0.05,

@@ -136,11 +136,13 @@ def test_workers_share_only_a_bucket(tmp_path, postgres, redis, operation):
             "surgiscore", endpoint=bucket.endpoint, client_options={"allow_http": True}, **options
         )
         with site, closing(elsewhere):
-            elsewhere.start("worker", "worker", "--queue", "quick", "--queue", "analysis")
+            elsewhere.start("worker", "worker")
             case = site.client.upload(operation.video)
             site.client.wait(case["job_id"])
+            video, ranged = f"/v1/cases/{case['id']}/video", {"Range": "bytes=4-7"}
+            eventually(lambda: site.client.http.get(video, headers=ranged).content == b"ftyp")
             assert site.client.assessment(case["id"])["coverage"]["usable_samples"] == 9
-            assert len(store.list("site/cases").collect()) == 4  # the video, and three features
+            assert len(store.list("site/cases").collect()) == 6  # with playback and four features
             assert not list(tmp_path.glob("*/state/storage"))
             site.client.request("DELETE", f"/v1/cases/{case['id']}")
             assert store.list("site/cases").collect() == []

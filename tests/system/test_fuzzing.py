@@ -23,8 +23,8 @@ def test_no_request_causes_a_server_error(tmp_path, postgres, redis):
             "phases": "fuzzing",
             "max-examples": os.environ.get("FUZZ_EXAMPLES", "12"),
             "seed": 0,
-            # Readiness is a 503 by design here, and the other two would pull the rug from the rest.
-            "exclude-operation-id-regex": "check_ready|delete_case|revoke_key",
+            # Readiness is a 503 by design here, two would pull the rug, and one streams.
+            "exclude-operation-id-regex": "check_ready|delete_case|revoke_key|follow_job",
             "suppress-health-check": "all",
         }
         command = [Path(COMMAND).with_name("schemathesis"), "run", f"{site.url}/openapi.json"]

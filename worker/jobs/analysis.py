@@ -1,5 +1,6 @@
 """Extracts a case's features and assesses it with the active model."""
 
+from app.playback import order_playback
 from app.tables import Case, Job
 from worker.findings import assess
 from worker.leases import Lease
@@ -28,5 +29,8 @@ def run(job: Job, lease: Lease, stages: Stages) -> None:
         if pipeline.model == used.model:
             break
     with lease.finishing(stage_seconds=stages.seconds, details=details) as session:
-        if session.get_one(Case, job.case_id).job_id == job.id:  # else a newer analysis is due
-            save_assessment(session, used, job.case_id, *assessed)
+        case = session.get_one(Case, job.case_id)
+        if case.job_id == job.id:  # else a newer analysis is due
+            save_assessment(session, used, case.id, *assessed)
+            if service.settings.prepare_playback:
+                order_playback(session, case, used.procedure)

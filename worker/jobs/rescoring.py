@@ -40,7 +40,9 @@ def run(job: Job, lease: Lease, stages: Stages) -> None:
             done += 1
             advance(done / len(case_ids))
     if done < len(case_ids):
-        lease.requeue(options={"reached": str(case_ids[done - 1])}, stage_seconds=stages.seconds)
+        reached = {"reached": str(case_ids[done - 1])}
+        progress = job.progress + (1 - job.progress) * done / len(case_ids)
+        lease.requeue(options=reached, progress=progress, stage_seconds=stages.seconds)
     else:
         with lease.finishing(stage_seconds=stages.seconds):
             pass

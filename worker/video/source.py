@@ -53,6 +53,7 @@ class Source:
     side_by_side: bool
     pixel_aspect: float
     quarter_turns: int  # anticlockwise, to bring the picture upright
+    frame_rate: float
     claimed_seconds: float  # headers lie, so this serves progress and limits only
 
 
@@ -166,6 +167,7 @@ def inspect_video(file: VideoFile) -> Source:
             side_by_side=is_side_by_side(chain([frame], _frames_throughout(container, stream))),
             pixel_aspect=float(stream.sample_aspect_ratio or 1),
             quarter_turns=round(frame.rotation / 90) % 4,
+            frame_rate=float(stream.guessed_rate or 25),
             claimed_seconds=(
                 ticks * float(stream.time_base or 0)
                 if ticks

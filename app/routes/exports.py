@@ -1,0 +1,42 @@
+from typing import Literal
+from uuid import UUID
+
+from fastapi import APIRouter, Response
+from fastapi.responses import JSONResponse
+
+from app.access import AnyKey, Backend, Viewer
+from app.assessments import find_assessment, show_assessment
+from app.case_listing import Filtering
+from app.exports import as_csv, as_xlsx, export_rows
+from app.fhir import as_observation
+from app.scope import get_case
+
+router = APIRouter(prefix="/v1", tags=["exports"])
+
+FHIR = "application/fhir+json"
+FORMATS = {
+    "csv": (as_csv, "text/csv"),
+    "xlsx": (as_xlsx, "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
+}
+_EITHER = {"content": {media_type: {} for _, media_type in FORMATS.values()}}  # type: ignore[var-annotated]
+
+
+@router.get("/exports/cases", response_class=Response, responses={200: _EITHER})
+def export_cases(
+    key: Viewer, service: Backend, filtering: Filtering, format: Literal["csv", "xlsx"] = "csv"
+) -> Response:
+    """One row for each case, with its current score, warnings and measures."""
+    write, media_type = FORMATS[format]
+    name = {"Content-Disposition": f'attachment; filename="surgiscore-cases.{format}"'}
+    return Response(write(export_rows(service, filtering.query(key))), 200, name, media_type)
+
+
+@router.get(
+    "/cases/{case_id}/fhir", response_class=Response, responses={200: {"content": {FHIR: {}}}}
+)
+def export_observation(case_id: UUID, key: AnyKey, service: Backend) -> Response:
+    """The current assessment as a FHIR R4 Observation."""
+    with service.reading() as session:
+        case = get_case(session, key, case_id)
+        assessment = show_assessment(find_assessment(session, case))
+    return JSONResponse(as_observation(case, assessment), media_type=FHIR)

@@ -1,0 +1,36 @@
+"""Real Chromium, watched for console errors and for requests to any other host."""
+
+from contextlib import contextmanager
+
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.servers import program
+
+expect.set_options(timeout=120_000)
+
+
+@contextmanager
+def watched_page(site, width=1366, height=900):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program("chromium"))
+        page, faults = (
+            browser.new_page(viewport={"width": width, "height": height}, locale="en-GB"),
+            [],
+        )
+        page.set_default_timeout(120_000)
+        page.on("console", lambda line: line.type == "error" and faults.append(line.text))
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("request", lambda r: r.url.startswith((site.url, "data:")) or faults.append(r.url))
+        try:
+            yield page
+        finally:
+            print(faults or "", end="")
+        assert faults == []
+
+
+def assert_accessible(page):
+    expect(page.get_by_text("Loading…")).to_have_count(0)
+    found = Axe().run(page).response["violations"]
+    serious = [v for v in found if v["impact"] in ("serious", "critical")]
+    assert [(v["id"], [node["html"] for node in v["nodes"]]) for v in serious] == []

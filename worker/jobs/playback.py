@@ -1,0 +1,33 @@
+"""Prepares a case's video for watching."""
+
+import tempfile
+from pathlib import Path
+
+from app.assessments import find_assessment
+from app.schemas.assessments import Sequences
+from app.storage import playback_folder, playback_key
+from app.tables import Case, Job
+from worker.leases import Lease
+from worker.stages import Stages
+from worker.stored_videos import case_sources
+from worker.video.deidentify import Censor, write_playback
+
+
+def run(job: Job, lease: Lease, stages: Stages) -> None:
+    assert job.case_id
+    service = lease.service
+    with service.reading() as session:
+        assessment = find_assessment(session, session.get_one(Case, job.case_id))
+        usable = Sequences.model_validate_json(assessment.sequences).usable
+    censor = Censor(usable, assessment.result["coverage"]["sample_rate"], job.options["regions"])
+    with (
+        stages.stage("transcoding", 0, 1) as advance,
+        tempfile.TemporaryDirectory(dir=service.staging) as scratch,
+    ):
+        copy, hours = Path(scratch, "playback.mp4"), service.settings.max_case_hours
+        write_playback(case_sources(service, job.case_id), censor, copy, advance, hours)
+        lease.update()  # a job that was replaced must not delete its successor's copy
+        service.storage.delete_folder(playback_folder(job.case_id))
+        service.storage.put(playback_key(job.case_id, job.id), copy)
+    with lease.finishing(stage_seconds=stages.seconds):
+        pass
