@@ -65,7 +65,7 @@ def main(
         if precision == "float32":
             continue
         quick = examples_of(trials[::3], backbone, precision)
-        equal = replace(recipe_for(PROCEDURE).as_in_the_paper(), epochs=150)
+        equal = replace(recipe_for(PROCEDURE).as_in_the_paper(), epochs=60)
         for name, recipe in (("default", recipe_for(PROCEDURE)), ("four equal paths", equal)):
             learn_skill(learned, recipe, "cpu", QUIET)
             scores = [

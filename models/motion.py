@@ -65,13 +65,12 @@ def motion_statistics(recording: Recording, kinematics: bool) -> Array:
         reach = _log_mean(_size(position - position.mean(0)) ** 2) / 2
         starts = np.maximum(_change((speed > speed.mean()).astype(float)), 0)
         columns += [
-            pace,
-            reach,
             reach - (pace + duration),  # economy: a short path for the space covered
             -(_log_mean(starts + 1 / len(starts)) + duration),  # few separate movements
             _log_mean((speed - speed.mean()) ** 2) / 2 - pace,  # either moving or still
-            _log_mean(_size(smooth(velocity))) - pace,  # direct, not to and fro
         ]
+        if kinematics:  # in flow, these mostly show the camera's distance and the tool's size
+            columns += [pace, reach, _log_mean(_size(smooth(velocity))) - pace]  # last: direct
     left, right = (speed for _, _, speed in hands)
     columns.append(_standardised(left) * _standardised(right))  # the hands work together
     columns.append(_standardised(smooth(left)) * _standardised(smooth(right)))

@@ -17,25 +17,27 @@ class Recipe:
     kinematics: bool = False  # feeds the tool and motion paths, and the event detector
     seed: int = 0
 
-    folds: int = 5  # by surgeon; with 1, a single network learns from every case
-    learn_shares: bool = True
+    members: int = 5
+    # Each member leaves some surgeons out, and the paths' shares are learned from those. Otherwise
+    # every member learns from every case, and the paths count equally.
+    cross_validate: bool = True
     epochs: int = 40
-    window: int | None = 128  # steps that a case gives to a batch
+    window: int = 128  # steps that a case gives to a batch
     batch: int = 4
     learning_rate: float = 3e-3
     weight_decay: float = 1e-5
-    visual_dropout: float = 0.9
     contrast: float = 1e-4
     weighting: Weighting = "all_paths"
 
     def as_in_the_paper(self) -> "Recipe":
+        """Excerpts and several members stand in for its crops and phases, in training and testing."""
         return replace(
             self,
             paths=tuple(path for path in self.paths if path != "motion"),
-            folds=1,
-            learn_shares=False,
+            members=4,
+            cross_validate=False,
             epochs=700,
-            window=None,
+            window=96,
             learning_rate=1e-3,
         )
 

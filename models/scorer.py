@@ -7,6 +7,7 @@ from math import ceil
 import numpy as np
 import torch
 from torch import Tensor
+from torch.optim.swa_utils import AveragedModel
 
 from models.features import Array
 from models.inputs import DirectPaths, common_inputs
@@ -16,9 +17,10 @@ from models.nets.multipath import MultiPathNetwork, path_totals
 from models.recipe import Example, Recipe
 from models.recording import Recording
 
-# Bounds on the default schedule: a few cases need more epochs, and thousands need fewer.
-LEAST_STEPS = 250
+# Bounds on the schedule: a few cases need more epochs, and thousands need fewer.
+LEAST_STEPS = 200
 MOST_STEPS = 8000
+AVERAGED_SHARE, AVERAGE_EVERY = 0.3, 10
 
 _Inputs = Mapping[str, Tensor]
 
@@ -92,16 +94,18 @@ def _optimise(
     draws = [
         draw_batches(list(own), lengths, recipe.batch, recipe.window, random) for own in inputs
     ]
-    steps = ceil(recipe.epochs * max(map(len, inputs)) / recipe.batch)
-    if recipe.window:
-        steps = int(np.clip(steps, LEAST_STEPS, MOST_STEPS))
+    steps = int(
+        np.clip(recipe.epochs * max(map(len, inputs)) / recipe.batch, LEAST_STEPS, MOST_STEPS)
+    )
     optimiser = torch.optim.Adam(
         network.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True
     )
+    # The last iterate follows the last few cases, so the later ones' mean is kept instead.
+    averaged = AveragedModel(network)
     for step in range(steps):
         batches = [next(draw) for draw in draws]
         packing = Packing(excerpt_lengths(batches), device)
-        channels = _surviving_channels(network, recipe.visual_dropout, device)
+        channels = _surviving_channels(network, device)
         packed = {
             path: _pack(path, inputs, batches, packing, channels if path == "visual" else None)
             for path in network.widths
@@ -114,15 +118,17 @@ def _optimise(
         optimiser.zero_grad()
         loss.mean(1).sum().backward()
         optimiser.step()
+        if step >= steps * (1 - AVERAGED_SHARE) and (steps - step) % AVERAGE_EVERY == 1:
+            averaged.update_parameters(network)
         on_progress((step + 1) / steps)
+    network.load_state_dict(averaged.module.state_dict())
 
 
-def _surviving_channels(
-    network: MultiPathNetwork, dropout: float, device: torch.device | str
-) -> Tensor | None:
-    """Dropout by choosing the survivors first, so nine tenths of the features are never read."""
+def _surviving_channels(network: MultiPathNetwork, device: torch.device | str) -> Tensor | None:
+    """Dropout by choosing the survivors first, so the other features are never read."""
     if not (width := network.widths.get("visual")):
         return None
+    dropout = 0.9 if width >= 1000 else 0.5  # as the authors' released settings have it
     order = torch.rand(network.members, width, device=device).argsort(1)
     return order[:, : ceil(width * (1 - dropout))]
 

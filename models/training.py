@@ -53,13 +53,15 @@ def train_skill(
     """`events` must come from detectors that did not see the labels of the case in question."""
     ratings = np.array([example.rating for example in examples], float)
     surgeons = [example.surgeon or "" for example in examples]
-    count = min(recipe.folds, len(set(surgeons)))
-    folds = np.array(assign_folds(surgeons, count))
-    members = [np.flatnonzero((folds != fold) | (count == 1)).tolist() for fold in range(count)]
+    count = min(recipe.members, len(set(surgeons))) if recipe.cross_validate else recipe.members
+    folds = np.array(
+        assign_folds(surgeons, count) if recipe.cross_validate else [-1] * len(surgeons)
+    )
+    members = [np.flatnonzero(folds != fold).tolist() for fold in range(count)]
     scorer = train_scorer(examples, events, members, recipe, device, on_progress)
-    shares = np.full((len(recipe.paths), count), 1 / len(recipe.paths))
     familiarity = Familiarity.fit(examples)
-    if count == 1:  # nothing was held out, so the interval can claim no more than the mean rating's
+    if not recipe.cross_validate:  # so the interval can claim no more than the mean rating's
+        shares = np.full((len(recipe.paths), count), 1 / len(recipe.paths))
         margin = conformal_margin(ratings - ratings.mean())
         return SkillModel(scorer, shares, margin, {}, familiarity, {}), None
 
@@ -69,8 +71,7 @@ def train_skill(
             for example, chances, fold in zip(examples, events, folds, strict=True)
         ]
     )
-    if recipe.learn_shares:
-        shares = np.column_stack([_fit_shares(totals[seen], ratings[seen]) for seen in members])
+    shares = np.column_stack([_fit_shares(totals[seen], ratings[seen]) for seen in members])
     held_out = HeldOut(
         ratings,
         (totals * shares.T[folds]).sum(1),

@@ -11,19 +11,18 @@ def draw_batches(
     cases: Sequence[int],
     lengths: Sequence[int],
     size: int,
-    window: int | None,
+    window: int,
     random: np.random.Generator,
 ) -> Iterator[list[Excerpt]]:
     """Endless batches, passing over `cases` in a new order each epoch.
 
-    With a window, each case gives a random excerpt, so a step costs the same however long the
+    Each case gives a random excerpt, so a step costs the same however long the
     operations are. Windows may overhang either end, or the ends would seldom be seen.
     """
     batch: list[Excerpt] = []
     while True:
         for case in random.permutation(cases).tolist():
-            spare = lengths[case] - window if window else 0
-            if window and spare > 0:
+            if (spare := lengths[case] - window) > 0:
                 start = random.integers(-window // 4, spare + window // 4 + 1).clip(0, spare)
                 batch.append((case, slice(start, start + window)))
             else:

@@ -9,11 +9,12 @@ from typing import Literal
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from models.nets.layers import Mlp, Packing, Tcn
 
 EMBEDDING_WIDTHS = {"visual": 20, "tool": 4, "event": 4}
-VISUAL_PROJECTION = (16, 8)
+VISUAL_PROJECTION = (8, 8)
 TCN_LAYERS = 6
 HIDDEN = (4, 4, 4)
 INPUT_DROPOUT = 0.5
@@ -64,15 +65,15 @@ class MultiPathNetwork(nn.Module):
         if "visual" in inputs:
             inputs["visual"] = self.projection(inputs["visual"], visual_channels)
 
-        def dropped(values: Tensor, share: float) -> Tensor:
-            return packing.drop_channels(values, share) if self.training else values
-
-        aggregate = dropped(torch.cat(list(inputs.values()), 1), WEIGHT_DROPOUT)  # psi
+        aggregate = torch.cat(list(inputs.values()), 1)  # psi
+        if self.training:
+            aggregate = packing.drop_channels(aggregate, WEIGHT_DROPOUT)
         outputs = {}
         for path, values in inputs.items():
             embedding = None
             if path in self.encoders:
-                embedding = self.encoders[path](dropped(values, INPUT_DROPOUT), packing)  # (2)
+                thinned = functional.dropout(values, INPUT_DROPOUT, self.training)
+                embedding = self.encoders[path](thinned, packing)  # (2)
                 scores = self.scorers[path](embedding)[:, 0].sigmoid()  # (3)
             else:
                 scores = values[:, 0]

@@ -21,7 +21,7 @@ def tracks_of(skill, seed, length=80):
     targets[:first, 0] = targets[first:second, 1] = targets[second:, 2] = 1
     bleed = random.integers(first, second - 12)
     targets[bleed : bleed + 12, 3] = 1
-    field = ORDINARY_FIELD + random.normal(0, 0.01, (length, 6))
+    field = ORDINARY_FIELD + random.uniform(-0.015, 0.015, (length, 6))
     field[:, 3] += 0.3 * (0.5 - skill)
     values = {
         "visual": targets @ LOOKS + random.normal(0, 0.7, (length, 64)),

@@ -73,7 +73,14 @@ def test_upload_rate_train_activate_and_score(site, cohort, tmp_path):
     )
     assert [sum(p["weight"]) for p in paths.values()] == pytest.approx([1] * 4)
 
-    offline = json.loads(site.output("analyze", newcomer.video, "--procedure", "demo", "--json"))
+    offline = json.loads(
+        site.output(
+            "analyze", newcomer.video, "--procedure", "demo", "--json", "--report", "report.html"
+        )
+    )
+    report = (tmp_path / "report.html").read_text()
+    assert f"{offline['grs']['value']:.1f}" in report and "Synthetic" in report
+    assert "data:image/jpeg" in report and not re.search("https?:|<script", report)
     assert offline["grs"] == pytest.approx(grs, abs=0.01)
 
     if site.embedded:

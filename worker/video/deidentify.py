@@ -18,7 +18,7 @@ from worker.video.picture import Size, size_before_turning
 from worker.video.sampler import Sampler
 from worker.video.source import Source
 
-MARGIN_SECONDS = 3.0  # blanked on both sides of a sample that does not count
+MARGIN_SECONDS = 5.0  # blanked on both sides of a sample that does not count
 HEIGHT, FASTEST_FPS, KEYFRAME_SECONDS = 480, 30.5, 2
 ENCODING = {"preset": "veryfast", "crf": "26"}
 
@@ -35,8 +35,8 @@ class Censor:
 
     def allows(self, start: float, end: float) -> bool:
         """Whether a picture on screen for that time may be shown."""
-        first = max(0, floor((start - MARGIN_SECONDS) * self.rate))
-        stop = min(len(self.usable), ceil((end + MARGIN_SECONDS) * self.rate) + 1)
+        first = max(0, ceil((start - MARGIN_SECONDS) * self.rate))
+        stop = min(len(self.usable), floor((end + MARGIN_SECONDS) * self.rate) + 1)
         return bool(first < stop and self._unusable_before[stop] == self._unusable_before[first])
 
     def cover(self, image: NDArray[np.uint8]) -> NDArray[np.uint8]:

@@ -3,6 +3,7 @@ import { useEffect, useMemo, useRef, useState } from "../vendor/preact-hooks.js"
 import { call, may, url, useAction, useApi } from "../api.js";
 import { html, percent, Problem } from "../ui.js";
 
+const BLANKED_MARGIN = 5; // seconds, as in the playback copy
 const OVERLAY_RGBA = [86, 180, 233, 150];
 
 /** One clock for the video, the timeline and the comments. It works with no video too. */
@@ -27,12 +28,12 @@ export function Player({ playback, coverage, withMasks }) {
   const [overlay, setOverlay] = useState(false);
   const masks = useApi(overlay && url(`/cases/${caseId}/tool-masks`));
   if (!source) return html`<div class="screen"><div class="stand-in"><${NoVideo} playback=${playback} /></div></div>`;
-  const within = ({ start, end }) => start - 3 <= time && time < end + 3;
+  const within = ({ start, end }) => start - BLANKED_MARGIN <= time && time < end - 1 / coverage.sample_rate + BLANKED_MARGIN;
   const blanked = [...coverage.out_of_body, ...coverage.missing].some(within);
   return html`<div class="screen">
       <video ref=${video} src=${source} controls muted playsinline preload="auto" controlslist="nodownload" aria-label="The operation"
         onLoadedMetadata=${() => playback.seek(time)} onTimeUpdate=${({ target }) => setTime(target.currentTime)}></video>
-      ${blanked && html`<p class="blanked">Hidden: the camera is outside the body, or near it</p>`}
+      ${blanked && html`<p class="blanked">Hidden for privacy: the camera is outside the body around now</p>`}
       ${overlay && masks.data && !blanked &&
         html`<${Overlay} masks=${masks.data} video=${video} sample=${Math.round(time * coverage.sample_rate)} />`}
     </div>

@@ -1,0 +1,217 @@
+"""Playback, comments, exports and what pollers use."""
+
+import base64
+import csv
+import io
+import json
+
+import av
+import numpy as np
+import pytest
+from fhir.resources.R4B.observation import Observation
+from hypothesis import given
+from hypothesis import strategies as st
+from openpyxl import load_workbook
+
+from app.downsampling import downsample
+from app.schemas.assessments import PathSequences, Sequences
+from tests.support.api import both_databases, refusal
+from tests.support.clips import HEIGHT, WIDTH, number_in, numbered, write_clip
+from tests.support.training import SKILLS, activate, add_cases, train
+
+FPS, OUTSIDE = 10, range(141, 162)  # frames: 14.1 s to 16.2 s, so one sample catches it
+
+
+def operation_with_an_outing(number):
+    image = numbered(number)
+    image[:40] = image[76:] = (180, 70, 60)
+    image[40:76] = image[40:76] * (1, 0.75, 0.7)
+    return image[..., ::-1] if number in OUTSIDE else image
+
+
+def add_sound_and_a_name(stream):
+    stream.container.metadata["title"] = "Jane Doe"
+    stream.container.add_stream("aac", 8000)
+
+
+@pytest.fixture
+def case(api, tmp_path):
+    video = write_clip(
+        tmp_path / "a.mkv",
+        range(300),
+        fps=FPS,
+        codec="mpeg4",
+        draw=operation_with_an_outing,
+        prepare=add_sound_and_a_name,
+    )
+    case = api.upload(video.read_bytes())
+    api.work()
+    return f"/v1/cases/{case['id']}"
+
+
+def watch(api, case):
+    """Each frame of the playback, by its time."""
+    data = api.get(f"{case}/video").content
+    assert b"Jane" not in data
+    with av.open(io.BytesIO(data)) as container:
+        assert [stream.codec_context.name for stream in container.streams] == ["h264"]
+        return {f.time: f.to_ndarray(format="rgb24") for f in container.decode(video=0)}
+
+
+def test_playback_is_on_the_assessments_clock_and_blank_outside_the_body(api, case):
+    frames = watch(api, case)
+    shown = {round(time * FPS): image for time, image in frames.items() if image.max() > 20}
+    assert all(number_in(image) == index for index, image in shown.items())
+    assert shown.keys() >= {*range(65), *range(255, 300)}
+    assert not shown.keys() & range(OUTSIDE.start - 2 * FPS, OUTSIDE.stop + 2 * FPS)
+
+
+def test_masking_a_region_withdraws_the_old_copy_at_once(api, case):
+    api.ok(
+        "PUT",
+        "/v1/masked-regions",
+        json={"regions": [{"left": 0, "top": 0, "right": 0.5, "bottom": 0.25}]},
+    )
+    assert "absent" in refusal(api.get(f"{case}/video"), 404)
+    assert api.ok("POST", f"{case}/playback")["status"] == "preparing"
+    api.work()
+    first = watch(api, case)[0]
+    assert (
+        first[: HEIGHT // 4 - 2, : WIDTH // 2 - 2].max() < 20 < first[:20, WIDTH // 2 + 2 :].min()
+    )
+    assert sum(path.suffix == ".mp4" for path in api.stored_files()) == 1
+
+
+def test_ranges_the_original_and_the_masks(api, case):
+    whole = api.get(f"{case}/files/0").content
+    assert b"Jane Doe" in whole
+    for asked, part in (("10-19", whole[10:20]), ("10-", whole[10:]), ("-5", whole[-5:])):
+        answer = api.get(f"{case}/files/0", headers={"Range": f"bytes={asked}"})
+        assert (answer.status_code, answer.content) == (206, part)
+    refusal(api.get(f"{case}/files/0", headers={"Range": f"bytes={len(whole)}-"}), 416)
+    refusal(api.get(f"{case}/files/1"), 404)
+    masks = api.ok("GET", f"{case}/tool-masks")
+    bits = np.unpackbits(np.frombuffer(base64.b64decode(masks["bits"]), np.uint8)).reshape(
+        15, 56, 56
+    )
+    assert masks["side"] == 56 and masks["boxes"][0] == [0, 0, 1, 1]
+    assert bits[0].any() and not bits[8].any()
+
+
+def test_a_cookie_needs_its_csrf_token_and_ends_with_its_key(api):
+    made = api.ok("POST", "/v1/keys", json={"role": "uploader"})
+    admin = {"Authorization": api.headers.pop("Authorization")}
+    refusal(api.post("/v1/session", json={"key": "wrong"}), 401)
+    answer = api.post("/v1/session", json={"key": made["key"]})
+    assert (
+        "HttpOnly" in answer.headers["Set-Cookie"]
+        and "SameSite=strict" in answer.headers["Set-Cookie"]
+    )
+    assert made["key"] not in answer.headers["Set-Cookie"]
+    for headers in ({}, {"X-CSRF-Token": "guess"}):
+        refusal(api.post("/v1/cases", content=b"x", headers=headers), 403)
+    api.upload(headers={"X-CSRF-Token": answer.json()["csrf_token"]})
+    api.ok("DELETE", f"/v1/keys/{made['id']}", headers=admin)
+    refusal(api.get("/v1/cases"), 401)
+    assert "unsafe" not in api.get("/").headers["Content-Security-Policy"]
+
+
+def test_only_its_author_or_an_admin_deletes_a_comment(api):
+    comments, ada = f"/v1/cases/{api.upload()['id']}/comments", api.key("viewer", "Ada")
+    comment = api.ok("POST", comments, json={"time": 61.5, "text": "Good\nretraction"}, headers=ada)
+    assert api.ok("GET", comments)["items"] == [comment] and comment["author"] == "Ada"
+    refusal(api.delete(f"{comments}/{comment['id']}", headers=api.key("rater")), 403)
+    api.ok("DELETE", f"{comments}/{comment['id']}", headers=ada)
+
+
+@both_databases
+def test_search_takes_text_literally(api):
+    for reference in ("100% Müller", "100 other"):
+        api.upload(reference.encode(), reference=reference)
+    for search, found in (("100", 2), ("0%", 1), ("müll", 1), ("_", 0), ("OTHER", 1)):
+        assert len(api.ok("GET", "/v1/cases", params={"search": search})["items"]) == found
+
+
+@pytest.mark.parametrize("name", ["=1+1", "+SUM(A1)", "-2", "@cmd", "a;=1+1"])
+def test_formulas_stay_text_in_exports(api, name):
+    api.upload(surgeon=name)
+    (row,) = csv.DictReader(io.StringIO(api.get("/v1/exports/cases").content.decode("utf-8-sig")))
+    assert row["surgeon"].replace("'", "") == name
+    assert not any(part.startswith(tuple("=+-@")) for part in row["surgeon"].split(";"))
+    cell = load_workbook(io.BytesIO(api.get("/v1/exports/cases?format=xlsx").content)).active["D2"]
+    assert (cell.value, cell.data_type) == (name, "s")
+
+
+@both_databases
+def test_a_scored_case_in_lists_exports_and_fhir(api):
+    cases = add_cases(api)
+    activate(api, train(api, cases, SKILLS))
+    grs = api.ok("GET", f"{cases[0]}/assessment")["grs"]
+    assert api.ok("GET", cases[0])["score"]["grs"] == grs
+    row = next(csv.DictReader(io.StringIO(api.get("/v1/exports/cases").text)))
+    assert float(row["grs"]) == round(grs["value"], 2) and "Synthetic" in row["warnings"]
+    observation = Observation.model_validate_json(api.get(f"{cases[0]}/fhir").content)
+    assert float(observation.valueQuantity.value) == round(grs["value"], 2)
+    assert (
+        observation.focus[0].identifier.value == "Dr A" and "Synthetic" in observation.note[0].text
+    )
+    assert api.ok("GET", "/v1/surgeons")[0] == {"surgeon": "Dr A", "cases": 4}
+
+
+def test_an_unscored_case_has_no_value_in_fhir(api, case):
+    observation = Observation.model_validate_json(api.get(f"{case}/fhir").content)
+    assert observation.valueQuantity is None and observation.dataAbsentReason
+
+
+def test_the_rating_queue_starts_with_surgeons_who_have_few_ratings(api):
+    cases = add_cases(api)
+    activate(api, train(api, cases, SKILLS))
+    for case in cases[::3]:  # all of Dr A's
+        for rating in api.ok("GET", f"{case}/ratings")["items"]:
+            api.ok("DELETE", f"{case}/ratings/{rating['id']}")
+    api.ok("POST", f"{cases[1]}/ratings", json={"grs": 9})
+    queue = api.ok("GET", "/v1/rating-queue?procedure=demo")
+    assert [each["surgeon"] == "Dr A" for each in queue] == [True] * 4 + [False] * 7
+    assert ["few rated" in each["reason"] for each in queue[:4]] == [True, True, True, False]
+
+
+def test_pollers_get_etags_and_events(api):
+    job = f"/v1/jobs/{api.upload()['job_id']}"
+    known = {"If-None-Match": api.get(job).headers["ETag"]}
+    assert (api.get(job, headers=known).status_code, api.get(job, headers=known).content) == (
+        304,
+        b"",
+    )
+    api.work()
+    assert api.get(job, headers=known).json()["status"] == "failed"
+    assert json.loads(api.get(f"{job}/events").text.split("data: ")[1].splitlines()[0]) == api.ok(
+        "GET", job
+    )
+
+
+@given(st.integers(0, 999), st.integers(200, 3000), st.integers(20, 150))
+def test_thinning_keeps_each_series_deepest_dip_and_the_gap(seed, length, points):
+    random = np.random.default_rng(seed)
+    usable = (np.arange(length) != random.integers(length)).tolist()
+
+    def series():
+        return [
+            value if ok else None
+            for value, ok in zip(random.random(length).tolist(), usable, strict=True)
+        ]
+
+    path = PathSequences(
+        share=1, score=series(), weight=[0] * length, weighted=random.random(length)
+    )
+    whole = Sequences(
+        time=range(length),
+        usable=usable,
+        clearness=series(),
+        tool_motion=series(),
+        paths={"tool": path},
+    )
+    thin = downsample(whole, points)
+    assert len(thin.time) <= points and not thin.complete and not all(thin.usable)
+    assert min(filter(None, thin.paths["tool"].score)) == min(filter(None, path.score))
+    assert min(filter(None, thin.clearness)) == min(filter(None, whole.clearness))
+    assert thin.paths["tool"].weighted == [path.weighted[int(time)] for time in thin.time]
