@@ -4,7 +4,7 @@ name: surgiscore
 x-surgiscore: &surgiscore
   build: .
   image: surgiscore:local
-  pull_policy: build
+  pull_policy: never
   init: true
   restart: unless-stopped
   stop_grace_period: 30s

@@ -14,6 +14,11 @@ from app.tables import AuditEntry
 # They show no patient's or surgeon's data, and are polled.
 UNAUDITED_VIEWS = (
     "read_job",
+    "list_jobs",
+    "list_workers",
+    "list_procedures",
+    "read_procedure",
+    "read_readiness",
     "follow_job",
     "read_playback",
     "read_offset",

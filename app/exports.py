@@ -15,7 +15,7 @@ from app.service import Service
 from app.tables import Case
 
 BATCH = 500
-MEASURES = ("duration", "time_out_of_body", "field_clearness", "tool_motion", "tool_presence")
+MEASURES = ("duration", "time_out_of_body", "field_clearness", "tool_motion")
 HEADER = [
     *("case_id", "reference", "procedure", "surgeon", "performed_on", "uploaded_at"),
     *("grs", "grs_low", "grs_high", "unscored_reason", "warnings", "model_id"),

@@ -24,12 +24,14 @@ def missing_ratings(surgeons: Sequence[str | None]) -> str | None:
     if more_cases <= 0 and more_surgeons <= 0:
         return None
     message = (
-        f"Training needs {LEAST_RATED_CASES} rated cases by at least {LEAST_SURGEONS} surgeons, "
-        f"and has {len(named)} by {len(set(named))}. Rate {max(more_cases, more_surgeons)} more"
+        f"Training needs {LEAST_RATED_CASES} rated cases by at least {LEAST_SURGEONS} surgeons."
     )
-    message += f", by at least {more_surgeons} further surgeon(s)." if more_surgeons > 0 else "."
+    message += f" Rate {max(more_cases, more_surgeons)} more"
+    message += (
+        f", with {more_surgeons} more of the surgeons among them." if more_surgeons > 0 else "."
+    )
     if unnamed := len(surgeons) - len(named):
-        message += f" {unnamed} rated case(s) name no surgeon and do not count."
+        message += f" Rated cases that name no surgeon do not count, and there are {unnamed}."
     return message
 
 

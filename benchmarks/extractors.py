@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 from typing import Annotated
 
+import av
 import cv2
 import numpy as np
 import torch
@@ -28,6 +29,8 @@ from surgiscore.evaluation.run import load_examples
 from surgiscore.masks import write_masks
 from tests.support.clips import write_clip
 from worker.pipeline import Pipeline
+from worker.video.deidentify import Censor, write_playback
+from worker.video.sampler import inspect_videos
 
 SEEDS = (0, 1, 2)
 
@@ -57,11 +60,13 @@ def phases(datasets: Path, settings: Settings) -> None:
     print(f"Phases: {each.mean():.3f} by operation {each.round(2)}, {pooled:.3f} by sample")
 
 
-def out_of_body(datasets: Path, settings: Settings) -> None:
+def read_labels(datasets: Path) -> dict[tuple[str, float], str]:
     with (datasets / "operations/out_of_body_model_labelled.csv").open() as file:
-        labels = {
-            (row["video"], float(row["second"])): row["label"] for row in csv.DictReader(file)
-        }
+        return {(row["video"], float(row["second"])): row["label"] for row in csv.DictReader(file)}
+
+
+def out_of_body(datasets: Path, settings: Settings) -> None:
+    labels = read_labels(datasets)
     flagged: dict[str, list[bool]] = {}
     for case in operations(datasets, Pipeline(settings, built_in()["cholecystectomy"])):
         for time, elsewhere in zip(
@@ -72,6 +77,27 @@ def out_of_body(datasets: Path, settings: Settings) -> None:
         "Flagged:",
         *(f"{name} {sum(f)} of {len(f)} ({np.mean(f):.1%});" for name, f in flagged.items()),
     )
+
+
+def playback(datasets: Path, settings: Settings) -> None:
+    """Whether a frame marked `out` can be seen at any time at which the original shows it."""
+    labels, seen = read_labels(datasets), []
+    for case in operations(datasets, Pipeline(settings, built_in()["cholecystectomy"])):
+        sources = inspect_videos([datasets / "operations" / f"{case.id}.mp4"])
+        with tempfile.TemporaryDirectory() as scratch:
+            censor, copy = (
+                Censor(case.recording.usable, case.recording.rate, []),
+                Path(scratch, "copy.mp4"),
+            )
+            write_playback(sources, censor, copy, lambda share: None, settings.max_case_hours)
+            with av.open(copy) as container:
+                marked = (
+                    f
+                    for f in container.decode(video=0)
+                    if labels.get((case.id, f.time // 4 * 4)) == "out"
+                )
+                seen += [frame.to_ndarray(format="gray").max() > 8 for frame in marked]
+    print(f"Playback frames at times marked `out`: {len(seen)}, of which {sum(seen)} are not blank")
 
 
 def smoke(datasets: Path, settings: Settings) -> None:
@@ -143,7 +169,9 @@ def withholding(datasets: Path, settings: Settings) -> None:
             )
 
 
-CHECKS = {check.__name__: check for check in (smoke, out_of_body, withholding, phases, tools)}
+CHECKS = {
+    check.__name__: check for check in (smoke, out_of_body, playback, withholding, phases, tools)
+}
 
 
 def main(datasets: Path, only: Annotated[list[str] | None, typer.Option()] = None) -> None:

@@ -31,6 +31,8 @@ LAYOUTS = {
     "keyframe-5s": Layout({"x264-params": "keyint=125:scenecut=0:bframes=0", "preset": "faster"}),
     "x264-defaults": Layout({}),
     "keyframe-1s": Layout({"x264-params": "keyint=25:scenecut=0", "preset": "faster"}),
+    # Cheap to decode, for what depends on a case's length and not on its pictures.
+    "small": Layout({"x264-params": "keyint=25:scenecut=0"}, size=(160, 90), bit_rate=60_000),
     "hevc-1080p": Layout(
         {"x265-params": "keyint=125:log-level=none", "preset": "ultrafast"},
         "libx265",

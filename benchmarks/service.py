@@ -51,7 +51,7 @@ def main(folder: Path, layout: str = "x264-defaults", seconds: int = USUAL_SECON
         print(f"All worker processes together: {max(peaks):.2f} GB at most")
 
         for _ in range(2):  # the first time, the quick worker loads PyTorch
-            job = client.activate(_install_model(site, first["id"]), force=True)
+            job = client.activate(install_model(site, first["id"]), force=True)
         assert client.assessment(case["id"])["grs"]
         print(f"Rescoring it and the two clips: {job['stage_seconds']}")
         for read in (client.assessment, client.sequences):
@@ -62,7 +62,7 @@ def _round_trip(site: Site, video: Path) -> float:
     return timed(lambda: site.client.wait(site.client.upload(video)["job_id"]))[0]
 
 
-def _install_model(site: Site, case_id: str) -> str:
+def install_model(site: Site, case_id: str) -> str:
     service = Service(Settings(**site.settings))
     pipeline = Pipeline(service.settings, built_in()["laparoscopy"])
     model = stand_in_model(

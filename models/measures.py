@@ -7,14 +7,12 @@ from models.field import Clearness
 from models.recording import Recording
 
 FINEST_GRID = slice(25, 50)
-TOOL_IN_VIEW = 0.01  # share of the picture
 
 UNITS = {
     "duration": "seconds",
     "time_out_of_body": "seconds",
     "field_clearness": "0 to 1",
     "tool_motion": "share of the view that changes between samples",
-    "tool_presence": "share of usable samples",
 }
 
 
@@ -35,6 +33,4 @@ def measure(recording: Recording, in_body: bool) -> dict[str, float]:
         values["field_clearness"] = float(Clearness()(recording.rows("field")).mean())
     if recording.follows_usable.any():
         values["tool_motion"] = float(np.nanmean(tool_motion(recording)))
-        in_view = recording.rows("tool")[:, FINEST_GRID].mean(1) > TOOL_IN_VIEW
-        values["tool_presence"] = float(in_view.mean())
     return values

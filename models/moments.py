@@ -21,20 +21,21 @@ class Excerpt:
     effect: float  # on the GRS, from 0 to 1, against the path's own average
 
 
-def standout_moments(result: SkillResult, sign: int) -> list[Excerpt]:
-    """The strongest moments for a sign of 1, the weakest for -1. No two overlap."""
+def standout_moments(result: SkillResult) -> tuple[list[Excerpt], list[Excerpt]]:
+    """The strongest and the weakest moments. No two lie close, or they would show one scene."""
     names = list(result.paths)
     effects: Array = np.stack(
-        [sign * p.share * p.weight * (p.score - p.total) for p in result.paths.values()]
+        [p.share * p.weight * (p.score - p.total) for p in result.paths.values()]
     )
     width = min(effects.shape[1], max(LEAST_SAMPLES, round(effects.shape[1] * SHARE_OF_CASE)))
     running = np.cumsum(np.pad(effects, ((0, 0), (1, 0))), axis=1)
     sums = running[:, width:] - running[:, :-width]
-    found: list[Excerpt] = []
-    while len(found) < COUNT and sums.max() > NEGLIGIBLE:
-        path, start = map(int, np.unravel_index(sums.argmax(), sums.shape))
-        peak = start + int(effects[path, start : start + width].argmax())
-        steps = range(start, start + width)
-        found.append(Excerpt(names[path], steps, peak, sign * float(sums[path, start])))
-        sums[:, max(0, start - width + 1) : start + width] = 0
-    return found
+    found: dict[int, list[Excerpt]] = {1: [], -1: []}
+    for sign in (-1, 1) * COUNT:
+        path, start = map(int, np.unravel_index((sign * sums).argmax(), sums.shape))
+        if sign * sums[path, start] > NEGLIGIBLE:
+            peak = start + int((sign * effects[path, start : start + width]).argmax())
+            steps = range(start, start + width)
+            found[sign].append(Excerpt(names[path], steps, peak, float(sums[path, start])))
+            sums[:, max(0, start - 2 * width + 1) : start + 2 * width] = 0
+    return found[1], found[-1]

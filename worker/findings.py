@@ -143,9 +143,9 @@ def _add_scores(
                 event=_event_at(times[moment.peak], findings.events),
                 effect=moment.effect * scale.span,
             )
-            for moment in standout_moments(result, sign)
+            for moment in moments
         ]
-        for sign in (1, -1)
+        for moments in standout_moments(result)
     )
     findings.moments = Moments(strongest=strongest, weakest=weakest)
 

@@ -62,8 +62,8 @@ def test_too_few_ratings_get_a_message_that_says_how_many_are_needed(api):
         case = api.upload(b"%d" % n, **({"surgeon": surgeon} if surgeon else {}))
         api.ok("POST", f"/v1/cases/{case['id']}/ratings", json={"grs": 20})
     message = refusal(api.post("/v1/training-runs", json={"procedure": "laparoscopy"}), 422)
-    assert "has 3 by 2. Rate 9 more, by at least 1 further" in message
-    assert "1 rated case(s) name no surgeon" in message
+    assert "Rate 9 more, with 1 more of the surgeons" in message
+    assert "no surgeon do not count, and there are 1" in message
     assert api.ok("GET", "/v1/procedures/laparoscopy/readiness")["message"] == message
 
 

@@ -127,10 +127,13 @@ def test_a_cut_off_file_keeps_its_length_so_the_next_starts_on_time(tmp_path):
     assert all(number == 50 * index for index, number in numbers.items())
 
 
-@pytest.mark.parametrize("extension", ["ts", "mp4", "mkv"])
+@pytest.mark.parametrize("extension", ["ts", "mp4", "mkv", "avi"])
 @pytest.mark.parametrize("where", [0.3, 0.45, 0.6])
 def test_damage_loses_frames_but_spoils_none(tmp_path, extension, where):
-    path = write_clip(tmp_path / f"clip.{extension}", options=KEY_EACH_SECOND)
+    path = write_clip(
+        tmp_path / f"clip.{extension}",
+        options=KEY_EACH_SECOND | {"bf": "0" if extension == "avi" else "3"},
+    )
     intact, data = sample(path, rate=5), bytearray(path.read_bytes())
     start, length = int(len(data) * where), len(data) // 15
     data[start : start + length] = bytes(length)

@@ -12,6 +12,7 @@ from worker.video.timeline import CodedFrame
 # A longer run is handed over in pieces, so memory is bounded even with one keyframe in the file.
 PIECE_FRAMES = 8
 PIECE_BYTES = 16 << 20
+MOST_UNDECIDED = 2000  # packets; past this they are decoded in case, instead of being held
 
 
 @dataclass
@@ -42,15 +43,16 @@ class _Run:
             if frame.source.codec == "hevc":
                 return  # its later frames never refer to leading ones
             self._piece.orphans.add(frame.packet.pts)
-        if not wanted:
+        if wanted or len(self._undecided) >= MOST_UNDECIDED:
+            needed = [p for p in self._undecided if not self._bitstream.is_disposable(p)]
+            needed.append(frame.packet)
+            self._undecided = []
+            self._piece.packets += needed
+            self._bytes += sum(packet.size for packet in needed)
+        else:
             self._undecided.append(frame.packet)
-            return
-        needed = [p for p in self._undecided if not self._bitstream.is_disposable(p)]
-        needed.append(frame.packet)
-        self._undecided = []
-        self._piece.packets += needed
-        self._piece.samples_by_pts[frame.packet.pts] = frame.samples
-        self._bytes += sum(packet.size for packet in needed)
+        if wanted:
+            self._piece.samples_by_pts[frame.packet.pts] = frame.samples
 
     def hand_over_if_full(self) -> Iterator[Piece]:
         if len(self._piece.samples_by_pts) >= PIECE_FRAMES or self._bytes >= PIECE_BYTES:
@@ -88,7 +90,7 @@ def plan_pieces(frames: Iterable[CodedFrame]) -> Iterator[Piece]:
         if earlier:
             earlier.add(frame, wanted=leading and bool(frame.samples))
         run.add(frame, wanted=not leading and bool(frame.samples))
-        if frame.samples and not earlier:
+        if not earlier:
             yield from run.hand_over_if_full()
     for unfinished in (earlier, run):
         if unfinished:

@@ -66,7 +66,8 @@ def open_video(file: VideoFile) -> Iterator[tuple[InputContainer, VideoStream]]:
         options = {
             "format_whitelist": CONTAINERS,
             "protocol_whitelist": "none",
-            "fflags": "+genpts",
+            # sortdts reads an AVI by its index. By counting, damage would shift all later times.
+            "fflags": "+genpts+sortdts",
         }
         target: Any = raw
         if head[DICOM_MAGIC] == b"DICM":
@@ -188,5 +189,5 @@ def _frames_throughout(container: InputContainer, stream: VideoStream) -> Iterat
     for share in (0.5, 0.25, 0.75, 0.1, 0.9):
         with suppress(av.FFmpegError):
             container.seek((container.start_time or 0) + int(share * (container.duration or 0)))
-            if frame := _next_frame(container, stream):
-                yield frame
+            # Not the keyframe alone: in a file with few, every seek could land on the same one.
+            yield from islice(iter(lambda: _next_frame(container, stream), None), 0, 11, 5)

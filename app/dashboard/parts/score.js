@@ -8,7 +8,6 @@ const MEASURES = {
   time_out_of_body: ["Time outside the body", clock],
   field_clearness: ["Field clearness", (value) => `${Math.round(100 * value)} of 100`],
   tool_motion: ["Tool motion", (value) => `${(100 * value).toFixed(1)}% of the view`],
-  tool_presence: ["Instruments in view", (value) => `${percent(value)} of the time`],
 };
 
 /** A rater who has seen the model's score no longer gives an independent one. */
@@ -55,7 +54,7 @@ export function Paths({ assessment: { paths } }) {
   const ordered = Object.entries(paths).sort(([, a], [, b]) => b.share - a.share);
   return ordered.length > 0 && html`<${Card} title="What the score is made of"><dl class="rows">
     ${ordered.map(([name, { score, share }]) => html`<dt>${words(name)} <span class="quiet block">${PATHS[name].about}</span></dt>
-      <dd><${Bar} share=${share} colour=${PATHS[name].colour} /><span class="share">${percent(share)} of <strong>${score.toFixed(1)}</strong></span></dd>`)}
+      <dd><${Bar} share=${share} colour=${PATHS[name].colour} /><span class="share"><strong>${score.toFixed(1)}</strong>, counts ${percent(share)}</span></dd>`)}
   </dl></${Card}>`;
 }
 
@@ -85,7 +84,7 @@ export function Moments({ assessment: { moments }, playback: { source, seek, vid
     ${groups.map(([title, list]) => list.length > 0 && html`<${Card} title=${title}><div class="moments">
       ${list.map(({ time, path, event }) => html`<button onClick=${() => open(time)}>
         ${source && html`<canvas data-time=${time} width="320" height="180" aria-hidden="true"></canvas>`}
-        <strong>${clock(time)}</strong><span class="quiet">${words(path)} path${event && `, ${words(event).toLowerCase()}`}</span>
+        <strong>${clock(time)}</strong><span class="quiet">${words(path)} path${event && ` · ${words(event)}`}</span>
       </button>`)}
     </div></${Card}>`)}
   </div>`;

@@ -11,11 +11,13 @@ export function lanesOf(sequences) {
   const counted = sequences.usable.filter(Boolean).length;
   const paths = Object.entries(sequences.paths).sort(([, a], [, b]) => b.share - a.share);
   return [
-    ...paths.map(([name, { weighted }]) => ({
+    ...paths.map(([name, { score, weight, weighted }]) => ({
       name: `${words(name)} path`,
       colour: PATHS[name].colour,
       values: weighted.map((value, index) => (sequences.usable[index] ? value * counted : null)),
       decimals: 1,
+      // A weighted score can pass the top of the scale, so its two factors are shown instead.
+      reading: (index) => `${score[index].toFixed(1)}, weight ${(weight[index] * counted).toFixed(1)}`,
     })),
     { name: "Field clearness", colour: "#3e4c59", values: sequences.clearness, decimals: 2 },
     { name: "Tool motion", colour: "#3e4c59", values: paths.length ? [] : sequences.tool_motion, decimals: 3 },
@@ -103,8 +105,8 @@ export function Timeline({ coverage, times = [], lanes = [], events, playback: {
     </div>
     <div class="timeline">
       <div class="labels">
-        ${lanes.map(({ name, colour, values, decimals }) => html`<div class="lane" style=${{ borderLeftColor: colour }}>
-          ${name}<strong>${values[sample]?.toFixed(decimals) ?? "–"}</strong></div>`)}
+        ${lanes.map(({ name, colour, values, decimals, reading }) => html`<div class="lane" style=${{ borderLeftColor: colour }}>
+          ${name}<strong>${values[sample] == null ? "–" : (reading?.(sample) ?? values[sample].toFixed(decimals))}</strong></div>`)}
         ${names.map((name) => html`<div class="strip" title=${words(name)}>${words(name)}</div>`)}
       </div>
       <div class="tracks" role="slider" tabindex="0" aria-label="Time. Arrow keys move; plus and minus zoom." onKeyDown=${onKeyDown}
