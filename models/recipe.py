@@ -30,7 +30,7 @@ class Recipe:
     weighting: Weighting = "all_paths"
 
     def as_in_the_paper(self) -> "Recipe":
-        """Excerpts and several members stand in for its crops and phases, in training and testing."""
+        """Excerpts and several members stand in for its ten crops and sampling phases."""
         return replace(
             self,
             paths=tuple(path for path in self.paths if path != "motion"),
