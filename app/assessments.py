@@ -2,7 +2,6 @@
 
 import threading
 from bisect import bisect_left, bisect_right
-from typing import Any
 from uuid import UUID
 
 from cachetools import TTLCache
@@ -12,7 +11,8 @@ from sqlalchemy.orm import Session
 
 from app.errors import NotFound
 from app.schemas.assessments import AssessmentOut
-from app.tables import ActiveModel, Assessment, Case, Job, Measure
+from app.scope import case_limits, get_case
+from app.tables import ActiveModel, ApiKey, Assessment, Case, Job, Measure
 
 LEAST_OTHERS = 5
 MOST_COMPARED = 2000  # the newest cases
@@ -22,22 +22,28 @@ _cohorts: TTLCache[tuple[object, ...], list[float]] = TTLCache(500, 60)
 _cohorts_lock = threading.Lock()
 
 
-def current_first(procedure: Any) -> list[Any]:
-    """Orders a case's assessments: the active model's, then the newest."""
-    active = select(ActiveModel.model_id).where(ActiveModel.procedure == procedure)
-    return [
-        sql_case((Assessment.model_id == active.scalar_subquery(), 0), else_=1),
-        Assessment.id.desc(),
-    ]
+_ACTIVE = select(ActiveModel.model_id).where(ActiveModel.procedure == Case.procedure)
+# Orders a case's assessments, in a query that joins the case: the active model's, then the newest.
+CURRENT_FIRST = (
+    sql_case((Assessment.model_id == _ACTIVE.scalar_subquery(), 0), else_=1),
+    Assessment.id.desc(),
+)
+_CURRENT = select(Assessment).join(Case).order_by(*CURRENT_FIRST).limit(1)
 
 
-def find_assessment(session: Session, case: Case, model_id: UUID | None = None) -> Assessment:
-    """The one by the given model; else by the active model or, until that exists, the newest."""
-    query = select(Assessment).where(Assessment.case_id == case.id)
+def find_assessment(
+    session: Session, key: ApiKey | None, case_id: UUID, model_id: UUID | None = None
+) -> Assessment:
+    """The one by the given model; else by the active model or, until that exists, the newest.
+
+    It is polled, so it takes one query. Only a worker passes no key.
+    """
+    conditions = [Case.id == case_id, *(case_limits(key) if key else [])]
     if model_id:
-        query = query.where(Assessment.model_id == model_id)
-    if found := session.scalar(query.order_by(*current_first(case.procedure)).limit(1)):
+        conditions.append(Assessment.model_id == model_id)
+    if found := session.scalar(_CURRENT.where(*conditions)):
         return found
+    case = get_case(session, key, case_id) if key else session.get_one(Case, case_id)
     if model_id:
         raise NotFound("That model has not assessed this case.")
     job = session.get_one(Job, case.job_id)
@@ -50,22 +56,23 @@ def show_assessment(row: Assessment) -> AssessmentOut:
     return AssessmentOut(id=row.id, case_id=row.case_id, created_at=row.created_at, **row.result)
 
 
-def add_percentiles(session: Session, assessment: AssessmentOut) -> AssessmentOut:
-    for own in session.scalars(select(Measure).where(Measure.case_id == assessment.case_id)).all():
-        shown, values = assessment.measures.get(own.name), _cohort(session, own)
-        below, up_to = bisect_left(values, own.value), bisect_right(values, own.value)
+def with_percentiles(session: Session, row: Assessment) -> AssessmentOut:
+    assessment = show_assessment(row)
+    for name, measure in assessment.measures.items():
+        values = _cohort(session, row.cohort, name)
+        below, up_to = bisect_left(values, measure.value), bisect_right(values, measure.value)
         itself = up_to > below
-        if shown and shown.value == own.value and (others := len(values) - itself) >= LEAST_OTHERS:
-            shown.percentile = 100 * (below + up_to - itself) / 2 / others  # ties count half
+        if (others := len(values) - itself) >= LEAST_OTHERS:
+            measure.percentile = 100 * (below + up_to - itself) / 2 / others  # ties count half
     return assessment
 
 
-def _cohort(session: Session, own: Measure) -> list[float]:
-    key = (session.get_bind(), own.cohort, own.name)
+def _cohort(session: Session, cohort: str, name: str) -> list[float]:
+    key = (session.get_bind(), cohort, name)
     with _cohorts_lock:
         if values := _cohorts.get(key):
             return values
-    alike = select(Measure.value).where(Measure.cohort == own.cohort, Measure.name == own.name)
+    alike = select(Measure.value).where(Measure.cohort == cohort, Measure.name == name)
     values = sorted(session.scalars(alike.order_by(Measure.case_id.desc()).limit(MOST_COMPARED)))
     if len(values) >= CACHED_FROM:
         with _cohorts_lock:

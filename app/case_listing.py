@@ -8,7 +8,7 @@ from fastapi import Depends, Query
 from sqlalchemy import Select, exists, select
 from sqlalchemy.orm import Session
 
-from app.assessments import current_first
+from app.assessments import CURRENT_FIRST
 from app.paging import matching
 from app.queue import JobStatus
 from app.schemas.cases import CaseOut, CaseSummary, ScoreSummary
@@ -55,7 +55,7 @@ def current_results(session: Session, cases: Sequence[Case]) -> dict[Any, dict[s
         .where(Case.id.in_([c.id for c in cases]))
     )
     results: dict[Any, dict[str, Any]] = {}
-    for case_id, result in session.execute(query.order_by(*current_first(Case.procedure))):
+    for case_id, result in session.execute(query.order_by(*CURRENT_FIRST)):
         results.setdefault(case_id, result)
     return results
 

@@ -16,7 +16,7 @@ from app.tables import Case
 
 BATCH = 500
 MEASURES = ("duration", "time_out_of_body", "field_clearness", "tool_motion")
-HEADER = [
+HEADER: Row = [
     *("case_id", "reference", "procedure", "surgeon", "performed_on", "uploaded_at"),
     *("grs", "grs_low", "grs_high", "unscored_reason", "warnings", "model_id"),
     *MEASURES,

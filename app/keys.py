@@ -4,9 +4,10 @@ import hashlib
 import secrets
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, or_, select
+from sqlalchemy import bindparam, or_, select
 from sqlalchemy.orm import Session
 
+from app.database import UtcDateTime
 from app.errors import NotFound
 from app.schemas.admin import NewKey
 from app.tables import ApiKey, new_id, now
@@ -25,12 +26,16 @@ def create_key(session: Session, wanted: NewKey) -> tuple[ApiKey, str]:
     return key, secret
 
 
-def in_force() -> ColumnElement[bool]:
-    return ApiKey.revoked_at.is_(None) & or_(ApiKey.expires_at.is_(None), ApiKey.expires_at > now())
+IN_FORCE = ApiKey.revoked_at.is_(None) & or_(
+    ApiKey.expires_at.is_(None),
+    ApiKey.expires_at > bindparam("now", callable_=now, type_=UtcDateTime),
+)
+# Built once, as every request runs it.
+_BY_DIGEST = select(ApiKey).where(ApiKey.digest == bindparam("digest"), IN_FORCE)
 
 
 def find_key(session: Session, secret: str) -> ApiKey | None:
-    return session.scalar(select(ApiKey).where(ApiKey.digest == digest(secret), in_force()))
+    return session.scalar(_BY_DIGEST, {"digest": digest(secret)})
 
 
 def revoke_key(session: Session, key_id: UUID) -> None:

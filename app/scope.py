@@ -3,7 +3,7 @@
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Select, select
+from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import Session
 
 from app.errors import NotFound, Refusal
@@ -11,18 +11,20 @@ from app.roles import Role
 from app.tables import ApiKey, Case, Job, lock_case
 
 
-def visible_cases(key: ApiKey) -> Select[Any]:
+def case_limits(key: ApiKey) -> list[ColumnElement[bool]]:
     """An uploader sees only what it sent, and a surgeon's key only that surgeon's cases."""
-    query = select(Case)
-    if key.role == Role.uploader:
-        query = query.where(Case.uploaded_by == key.name)
-    return query.where(Case.surgeon == key.surgeon) if key.surgeon else query
+    limits = [Case.uploaded_by == key.name] if key.role == Role.uploader else []
+    return [*limits, Case.surgeon == key.surgeon] if key.surgeon else limits
+
+
+def visible_cases(key: ApiKey) -> Select[Any]:
+    return select(Case).where(*case_limits(key))
 
 
 def visible_jobs(key: ApiKey) -> Select[Any]:
-    if (limits := visible_cases(key).whereclause) is None:
-        return select(Job)
-    return select(Job).join(Case, Case.id == Job.case_id).where(limits)
+    if limits := case_limits(key):
+        return select(Job).join(Case, Case.id == Job.case_id).where(*limits)
+    return select(Job)
 
 
 def get_case(session: Session, key: ApiKey, case_id: UUID, *, lock: bool = False) -> Case:

@@ -7,7 +7,7 @@ from datetime import timedelta
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from app.keys import digest, in_force
+from app.keys import IN_FORCE, digest
 from app.tables import ApiKey, BrowserSession, now
 
 COOKIE = "surgiscore_session"
@@ -28,7 +28,7 @@ def close_session(session: Session, token: str) -> None:
 
 def key_of_session(session: Session, token: str) -> ApiKey | None:
     open_ = (BrowserSession.digest == digest(token)) & (BrowserSession.expires_at > now())
-    return session.scalar(select(ApiKey).join(BrowserSession).where(open_, in_force()))
+    return session.scalar(select(ApiKey).join(BrowserSession).where(open_, IN_FORCE))
 
 
 def csrf_token(token: str) -> str:

@@ -224,6 +224,7 @@ class Assessment(Record):
     case_id: Mapped[UUID] = _case_key()
     model_id: Mapped[UUID | None] = mapped_column(ForeignKey("models.id"))
     grs: Mapped[float | None]
+    cohort: Mapped[str]  # of its measures
     masks_by: Mapped[str | None]  # the identity of the features that hold its tool masks
     result: Mapped[dict[str, Any]]
     sequences: Mapped[str] = mapped_column(deferred=True)  # JSON, served without parsing

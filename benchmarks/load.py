@@ -30,8 +30,8 @@ INSERT INTO cases (id, created_at, procedure, surgeon, reference, uploaded_by, c
 INSERT INTO case_files SELECT ids.id, position, size, sha256 FROM ids, case_files;
 INSERT INTO jobs SELECT (json_populate_record(jobs, json_build_object('id', ids.id, 'case_id', ids.id))).*
   FROM ids, jobs;
-INSERT INTO assessments (id, created_at, case_id, model_id, grs, result, sequences)
-  SELECT ids.id, now(), ids.id, (SELECT id FROM models), 7 + 28 * random(),
+INSERT INTO assessments (id, created_at, case_id, model_id, grs, cohort, result, sequences)
+  SELECT ids.id, now(), ids.id, (SELECT id FROM models), 7 + 28 * random(), cohort,
     (result::jsonb || '{{"grs": {{"value": 20, "low": 15, "high": 25}}}}')::json, sequences
   FROM ids, assessments;
 INSERT INTO measures SELECT ids.id, name, cohort, value FROM ids, measures;

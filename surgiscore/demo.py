@@ -38,7 +38,7 @@ def run_demo(service: Service, url: str) -> None:
 
 def _train_on_a_cohort(client: Client, folder: Path) -> None:
     _say(f"Generating, uploading and rating {SURGEONS * CASES_EACH} simulated operations")
-    jobs = []
+    jobs: list[str] = []
     for simulated in simulate_cohort(folder, SURGEONS, CASES_EACH, SECONDS):
         case = client.upload(
             simulated.video,

@@ -31,7 +31,7 @@ def revoke_key(service: Service, key_id: UUID) -> None:
 
 def print_keys(service: Service) -> None:
     with service.reading() as session:
-        for key, valid in session.execute(select(ApiKey, keys.in_force()).order_by(ApiKey.id)):
+        for key, valid in session.execute(select(ApiKey, keys.IN_FORCE).order_by(ApiKey.id)):
             state = "valid" if valid else "revoked" if key.revoked_at else "expired"
             print(
                 key.id,

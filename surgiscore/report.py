@@ -78,7 +78,7 @@ def _thumbnails(sources: Sequence[Source], wanted: set[int], censor: Censor) -> 
             samples.start / censor.rate, samples.stop / censor.rate
         )
 
-    thumbnails = {}
+    thumbnails: dict[int, str] = {}
     for picture in Sampler(
         sources, censor.rate, viewing_size(sources[0], THUMBNAIL_HEIGHT), keep=keep
     ).pictures():

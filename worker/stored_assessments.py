@@ -17,6 +17,8 @@ def save_assessment(
     """Replaces the case's assessment by the same model, if it has one, and no other."""
     if not lock_case(session, case_id):
         return  # deleted meanwhile
+    made_by = pipeline.identities["tool"] + pipeline.identities["field"]
+    cohort = f"{pipeline.procedure.name}-{hashlib.sha256(made_by.encode()).hexdigest()[:8]}"
     model_id = pipeline.model and pipeline.model.id
     session.execute(
         delete(Assessment).where(Assessment.case_id == case_id, Assessment.model_id == model_id)
@@ -26,13 +28,12 @@ def save_assessment(
             case_id=case_id,
             model_id=model_id,
             grs=findings.grs and findings.grs.value,
+            cohort=cohort,
             masks_by=pipeline.identities.get("masks"),
             result=findings.model_dump(mode="json"),
             sequences=sequences.model_dump_json(),
         )
     )
-    made_by = pipeline.identities["tool"] + pipeline.identities["field"]
-    cohort = f"{pipeline.procedure.name}-{hashlib.sha256(made_by.encode()).hexdigest()[:8]}"
     session.execute(delete(Measure).where(Measure.case_id == case_id))
     session.add_all(
         Measure(case_id=case_id, name=name, cohort=cohort, value=measure.value)

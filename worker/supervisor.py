@@ -38,9 +38,8 @@ class Supervisor:
         self._queue = queue
         self._beat = min(0.5, service.settings.lease_seconds / 4)
         self.stopping = threading.Event()
-        self._lease_lost = CONTEXT.RawValue(
-            c_bool
-        )  # with no lock, which a killed runner could keep
+        # With no lock, which a killed runner could keep.
+        self._lease_lost = CONTEXT.RawValue(c_bool)
         self._start_runner()
 
     def _start_runner(self) -> None:

@@ -5,7 +5,7 @@ from fastapi import APIRouter, Query, Response
 from sqlalchemy import select
 
 from app.access import AnyKey, Backend
-from app.assessments import add_percentiles, find_assessment, show_assessment
+from app.assessments import find_assessment, show_assessment, with_percentiles
 from app.downsampling import downsample
 from app.paging import Paging
 from app.schemas.assessments import AssessmentOut, Sequences
@@ -22,8 +22,8 @@ def read_assessment(
 ) -> AssessmentOut:
     """The case's assessment by the active model, or by `model_id`."""
     with service.reading() as session:
-        row = find_assessment(session, get_case(session, key, case_id), model_id)
-        return add_percentiles(session, show_assessment(row))
+        row = find_assessment(session, key, case_id, model_id)
+        return with_percentiles(session, row)
 
 
 @router.get("/assessments")
@@ -46,7 +46,7 @@ def read_sequences(
 ) -> Response:
     """Each path's score and weight at every sample."""
     with service.reading() as session:
-        row = find_assessment(session, get_case(session, key, case_id), model_id)
+        row = find_assessment(session, key, case_id, model_id)
         stored = row.sequences
     if points:
         stored = downsample(Sequences.model_validate_json(stored), points).model_dump_json()

@@ -38,5 +38,5 @@ def export_observation(case_id: UUID, key: AnyKey, service: Backend) -> Response
     """The current assessment as a FHIR R4 Observation."""
     with service.reading() as session:
         case = get_case(session, key, case_id)
-        assessment = show_assessment(find_assessment(session, case))
+        assessment = show_assessment(find_assessment(session, key, case.id))
     return JSONResponse(as_observation(case, assessment), media_type=FHIR)

@@ -43,7 +43,7 @@ def prepare_playback(
     """Have the playback copy made, if it is absent or failed. The case must be analysed."""
     with service.transaction() as session:
         case = get_case(session, key, case_id, lock=True)
-        find_assessment(session, case)
+        find_assessment(session, key, case.id)
         order_playback(session, case, procedure := find_procedure(session, case.procedure))
         state = playback_state(session, case, procedure)
     dispatcher.nudge()
@@ -87,7 +87,7 @@ def download_original(
 def read_tool_masks(case_id: UUID, key: Viewer, service: Backend) -> ToolMasks:
     """The instruments found at each sample. Empty where the sample does not count."""
     with service.reading() as session:
-        row = find_assessment(session, get_case(session, key, case_id))
+        row = find_assessment(session, key, case_id)
         usable = Sequences.model_validate_json(row.sequences).usable
     stored = row.masks_by and service.storage.read(
         track_key(features_folder(case_id), row.masks_by)

@@ -23,6 +23,7 @@ from app.schemas.procedures import plain_spelling
 MAX_BYTES = 50_000_000
 MAX_UNPACKED_BYTES = 300_000_000
 MAX_ROWS, MAX_COLUMNS = 2_200_000, 200  # rows: a day of per-frame labels
+END_MARK = "\uffff"
 HEADER_WITHIN = 50  # rows
 HARMLESS_SUFFIX = re.compile(r"[(\[](\d+\W{1,3}\d+|s|sec|seconds|h+:mm:ss)[)\]]$", re.IGNORECASE)
 
@@ -108,9 +109,16 @@ def read_table(
 
 
 def _csv_rows(text: str, separator: str) -> Iterator[Sequence[Cell]]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+    # If the mark does not come out as a row, an open quote has swallowed the rest of the file.
+    lines = io.StringIO(f"{text}\n{END_MARK}", newline=None)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
-        yield from reader
+        for number, row in enumerate(reader, 1):
+            if row == [END_MARK]:
+                return
+            if row and row[-1].endswith(END_MARK):
+                raise Refusal(f"Row {number} opens a quote that is never closed.")
+            yield row
     except csv.Error as error:
         raise Refusal(f"Line {reader.line_num} cannot be read: {error}.") from None
 

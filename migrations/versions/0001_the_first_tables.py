@@ -129,6 +129,7 @@ def upgrade() -> None:
         sa.Column("case_id", sa.Uuid(), nullable=False),
         sa.Column("model_id", sa.Uuid(), nullable=True),
         sa.Column("grs", sa.Double(), nullable=True),
+        sa.Column("cohort", sa.Text(), nullable=False),
         sa.Column("masks_by", sa.Text(), nullable=True),
         sa.Column("result", sa.JSON(), nullable=False),
         sa.Column("sequences", sa.Text(), nullable=False),

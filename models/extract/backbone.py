@@ -90,16 +90,17 @@ class Backbone(nn.Module):
         super().__init__()
         self.architecture = architecture = weights.architecture
         size = architecture.input_size if architecture.blocks else None
-        self.network: Any = timm.create_model(architecture.timm_name, num_classes=0, img_size=size)
+        network: Any = timm.create_model(architecture.timm_name, num_classes=0, img_size=size)
         # timm's own loader would leave random weights wherever the file lacks some.
         try:
             state = load_file(weights.path)
             if architecture.blocks:  # fits the position embedding to the input size
-                state = timm.models.vision_transformer.checkpoint_filter_fn(state, self.network)
-            self.network.load_state_dict({name: state[name] for name in self.network.state_dict()})
+                state = timm.models.vision_transformer.checkpoint_filter_fn(state, network)
+            network.load_state_dict({name: state[name] for name in network.state_dict()})
         except Exception as error:
             raise ModelError(f"{weights.path} does not hold weights of {weights.name}.") from error
-        config = timm.data.resolve_model_data_config(self.network)
+        self.network = network
+        config = timm.data.resolve_model_data_config(network)
         self.register_buffer("mean", torch.tensor(config["mean"])[:, None, None])
         self.register_buffer("deviation", torch.tensor(config["std"])[:, None, None])
         self.eval().requires_grad_(False)

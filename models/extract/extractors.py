@@ -46,7 +46,7 @@ def build_extractors(
 
     def overlay(batch: Batch) -> Tensor:
         """For viewing only: the crop's box in four bytes, then one bit for each pixel."""
-        bits = (batch.once(masks) > 0.5).view(len(batch.frames), -1, 8)
+        bits = (batch.once(masks) > 0.5).reshape(len(batch.frames), -1, 8)
         packed = (bits * 2 ** torch.arange(7, -1, -1, device=bits.device)).sum(2)
         return torch.cat([(255 * batch.boxes).round(), packed], 1).byte()
 

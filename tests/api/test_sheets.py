@@ -119,6 +119,7 @@ def test_ways_of_writing_a_time(api, cases, end, seconds):
             f"case;{ITEMS}\n007;3;;3;3;3;3;3",
             "Row 2, column C (time_and_motion): Give every",
         ),
+        ("ratings", 'case,grs,notes\n007,9,"ok\nOR-2,9,\n', "Row 2 opens a quote"),
         ("ratings", "case,grs,GRS\n007,9,10", "Two columns have this heading"),
         ("ratings", "name,mark\n007,9", "No header was found"),
         ("ratings", "case,grs\n", "holds no rating"),

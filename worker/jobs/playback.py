@@ -6,7 +6,7 @@ from pathlib import Path
 from app.assessments import find_assessment
 from app.schemas.assessments import Sequences
 from app.storage import playback_folder, playback_key
-from app.tables import Case, Job
+from app.tables import Job
 from worker.leases import Lease
 from worker.stages import Stages
 from worker.stored_videos import case_sources
@@ -17,7 +17,7 @@ def run(job: Job, lease: Lease, stages: Stages) -> None:
     assert job.case_id
     service = lease.service
     with service.reading() as session:
-        assessment = find_assessment(session, session.get_one(Case, job.case_id))
+        assessment = find_assessment(session, None, job.case_id)
         usable = Sequences.model_validate_json(assessment.sequences).usable
     censor = Censor(usable, assessment.result["coverage"]["sample_rate"], job.options["regions"])
     with (
