@@ -16,14 +16,13 @@ from app.tables import Case
 
 BATCH = 500
 MEASURES = ("duration", "time_out_of_body", "field_clearness", "tool_motion")
+Row = list[object]
 HEADER: Row = [
     *("case_id", "reference", "procedure", "surgeon", "performed_on", "uploaded_at"),
     *("grs", "grs_low", "grs_high", "unscored_reason", "warnings", "model_id"),
     *MEASURES,
 ]
 FORMULA_STARTS = tuple("=+-@\t\r\uff1d\uff0b\uff0d\uff20")
-
-Row = list[object]
 
 
 def export_rows(service: Service, query: Select[Any]) -> Iterator[Row]:
