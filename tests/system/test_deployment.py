@@ -97,7 +97,7 @@ def test_composes_own_commands_then_backup_and_restore(checkout, postgres, opera
             checkout / "restored", database_url=fresh, broker_url=redis.url, queues=()
         ) as restored:
             assert Client(restored.url, site.key).assessment(case["id"]) == case["assessment"]
-            (video,) = restored.settings["data_dir"].glob("storage/cases/*/video/*")
+            (video,) = restored.settings["data_dir"].glob("storage/cases/*/video/0")
             assert video.read_bytes() == operation.video.read_bytes()
 
 

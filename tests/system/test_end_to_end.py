@@ -47,7 +47,7 @@ def test_upload_rate_train_activate_and_score(site, cohort, tmp_path):
     assert client.assessment(cases[0]["id"])["grs"] is None
 
     # Training and rescoring must get by on stored features.
-    for video in site.settings["data_dir"].glob("storage/cases/*/video/*"):
+    for video in site.settings["data_dir"].glob("storage/cases/*/video/0"):
         video.unlink()
     model = client.train("demo")
     assert model["paths"] == ["visual", "tool", "proxy", "event"]
