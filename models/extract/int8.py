@@ -62,6 +62,8 @@ def load_int8(weights: Weights) -> Callable[[Tensor], tuple[Tensor, Tensor]]:
         vectors, patches = zip(*outputs, strict=True)
         return torch.cat(vectors), torch.cat(patches)
 
+    # OpenVINO's bindings set up their NumPy types on first use, and deadlock if two threads do.
+    embed(torch.zeros(1, 3, *[weights.architecture.input_size] * 2))
     return embed
 
 

@@ -46,7 +46,7 @@ def upload_with_interruptions(site, path, chunk_size):
         assert uploader.offset >= reached
     uploader.upload()
     (case,) = site.client.each("/v1/cases", reference="interrupted")
-    (stored,) = site.settings["data_dir"].glob(f"storage/cases/{case['id']}/video/*")
+    (stored,) = site.settings["data_dir"].glob(f"storage/cases/{case['id']}/video/0")
     assert case["files"] == [{"size": size, "sha256": sha256(path)}]
     assert sha256(stored) == case["files"][0]["sha256"]
     return case
