@@ -26,7 +26,7 @@ class Architecture:
 ARCHITECTURES = {
     "dinov2-small": Architecture("vit_small_patch14_dinov2.lvd142m", 168, blocks=9),
     "resnet18": Architecture("resnet18.a1_in1k", 224, quantises=True),
-    "resnet50": Architecture("resnet50.a1_in1k", 224, quantises=True),
+    "resnet50": Architecture("resnet50.a1_in1k", 224),  # int8 moved a GRS by over 1% of the scale
     "resnet101": Architecture("resnet101.tv_in1k", 224, quantises=True),
     "mobilenetv3": Architecture("mobilenetv3_large_100.ra_in1k", 224),
 }
