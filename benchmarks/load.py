@@ -29,7 +29,7 @@ INSERT INTO cases (id, created_at, procedure, surgeon, reference, uploaded_by, c
   SELECT id, now(), 'laparoscopy', 'S' || n % 200, 'R' || n, 'load', n, id FROM ids;
 INSERT INTO case_files SELECT ids.id, position, size, sha256 FROM ids, case_files;
 INSERT INTO jobs SELECT (json_populate_record(jobs, json_build_object('id', ids.id, 'case_id', ids.id))).*
-  FROM ids, jobs;
+  FROM ids, jobs WHERE kind = 'analysis';
 INSERT INTO assessments (id, created_at, case_id, model_id, grs, cohort, result, sequences)
   SELECT ids.id, now(), ids.id, (SELECT id FROM models), 7 + 28 * random(), cohort,
     (result::jsonb || '{{"grs": {{"value": 20, "low": 15, "high": 25}}}}')::json, sequences
