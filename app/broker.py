@@ -35,9 +35,6 @@ def create_celery(settings: Settings) -> Celery:
         broker_connection_max_retries=None,
         task_ignore_result=True,
         task_publish_retry=False,
-        # Acknowledging late keeps a busy worker from reserving a job that an idle one could run.
-        task_acks_late=True,
-        worker_prefetch_multiplier=1,
         worker_enable_remote_control=False,
         worker_hijack_root_logger=False,
         worker_redirect_stdouts=False,

@@ -134,6 +134,9 @@ def run_worker(settings: Settings, queue: str, gpu: str | None = None) -> None:
     worker_shutting_down.connect(lambda **_: supervisor.stopping.set(), weak=False)
     setup_logging.connect(lambda **_: None, weak=False)  # tells Celery to leave logging alone
     warnings.simplefilter("ignore", SecurityWarning)  # about pickle as root; only JSON is accepted
+    # If Redis is away when a message is acknowledged, kombu holds its slot and never takes another.
+    # Nothing needs acknowledging: the sweeper repeats the message of any job that is still queued.
+    service.celery.amqp.queues[queue].no_ack = True
     try:
         service.celery.Worker(
             hostname=name,

@@ -1,12 +1,14 @@
 import json
 import signal
+from contextlib import closing
 
 import pytest
 
 from surgiscore.client import ApiError
+from surgiscore.simulation import simulate_case
 from tests.support.clips import write_clip
 from tests.support.faults import SETTINGS, Faults, run_with_faults
-from tests.support.servers import eventually
+from tests.support.servers import Redis, eventually
 from tests.support.site import Site
 
 
@@ -74,3 +76,24 @@ def test_a_long_job_hangs_resumes_yields_and_is_cancelled(tmp_path):
         )
         assert any("request_id" in line for line in lines)
         assert not any(private in log for private in ("Jane", "Secret", site.key))
+
+
+def test_a_worker_that_finished_while_redis_was_away_takes_the_next_job(tmp_path, postgres):
+    first, second = (simulate_case(tmp_path / f"{n}.mp4", "S", 0.5, 60, n).video for n in range(2))
+    with (
+        closing(Redis()) as redis,
+        Site(
+            tmp_path, database_url=postgres.new_database(), broker_url=redis.url, **SETTINGS
+        ) as site,
+    ):
+
+        def job(case):
+            return site.client.request("GET", f"/v1/jobs/{case['job_id']}")
+
+        case = site.client.upload(first, procedure="demo")
+        eventually(lambda: job(case)["stage"] == "extracting")
+        redis.close()
+        eventually(lambda: job(case)["status"] == "succeeded")
+        redis.start()
+        later = site.client.upload(second, procedure="demo")
+        assert eventually(lambda: job(later)["status"] == "succeeded")
