@@ -15,11 +15,11 @@ from tests.support.servers import eventually
 from tests.support.site import Site
 
 # Resolves once a frame later than the one sought is on screen.
-PLAY_FROM = """(video, time) => new Promise((playing) => {
+PLAY_FROM = """(video, time) => new Promise((playing, refused) => {
   const check = (_, { mediaTime }) =>
     mediaTime > time && mediaTime < time + 5 ? playing() : video.requestVideoFrameCallback(check);
   video.currentTime = time;
-  video.play().then(() => video.requestVideoFrameCallback(check));
+  video.play().then(() => video.requestVideoFrameCallback(check), refused);
 })"""
 
 
@@ -51,11 +51,13 @@ def main(folder: Path, layout: str = "x264-defaults", backbone: str = "dinov2-sm
                 page.goto("about:blank")
                 loads.append(timed(open_case, page, f"{site.url}/#/cases/{case['id']}")[0])
             video = page.locator("video")
+            opening, _ = timed(eventually, lambda: video.evaluate("(video) => video.readyState"))
             seeks = [
                 timed(video.evaluate, PLAY_FROM, USUAL_SECONDS * share)[0]
                 for share in (0.9, 0.1, 0.55, 0.99, 0.3)
             ]
         print("Score and timeline shown after", *(f"{each:.2f}" for each in loads), "s")
+        print(f"The video could be sought {opening:.2f} s later")
         print("Playing after a seek in", *(f"{each:.2f}" for each in seeks), "s")
 
 
