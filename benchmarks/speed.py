@@ -74,7 +74,10 @@ def main(
                 name: timed(list, peer(path)) for name, peer in available_peers(device).items()
             }
             embedding, count = timed(embed, sampled["OpenCV grab"][1])
-            assert {len(frames) for _, frames in sampled.values()} == {count, len(recording.times)}
+            counts = [count, len(recording.times), *(len(each) for _, each in sampled.values())]
+            assert max(counts) - min(counts) <= 1, (
+                counts
+            )  # a last sample on the very end may differ
             totals = {name: sampling + embedding for name, (sampling, _) in sampled.items()}
             line += "".join(f", {name} {total:.1f} s" for name, total in totals.items())
             line += f" (backbone {embedding:.1f} s of each)"
