@@ -10,6 +10,10 @@ import torch
 from safetensors.numpy import load, save
 from torch import nn
 
+from models.behaviour.alternatives import build_network
+from models.behaviour.familiarity import PoseFamiliarity
+from models.behaviour.metric_score import MetricScore
+from models.behaviour.scorer import BehaviourScorer
 from models.errors import ModelError
 from models.events import EventDetector
 from models.extract.tool_segmenter import ToolSegmenter
@@ -158,17 +162,19 @@ def _rebuild_direct(
 
 
 def _describe_skill(skill: SkillModel, arrays: dict[str, Array]) -> dict[str, Any]:
-    familiarity = asdict(skill.familiarity)
-    arrays |= {"shares": skill.shares} | {
-        name: familiarity.pop(name) for name in ("centre", "whitening")
-    }
-    _keep_weights(skill.scorer.network, "skill", arrays)
-    return {
-        "recipe": asdict(skill.scorer.recipe),
-        "widths": skill.scorer.network.widths,
-        "direct": [
-            _describe_direct(own, f"motion{n}", arrays) for n, own in enumerate(skill.scorer.direct)
-        ],
+    scorer, familiarity = skill.scorer, asdict(skill.familiarity)
+    arrays["shares"] = skill.shares
+    if isinstance(scorer, Scorer):
+        arrays |= {name: familiarity.pop(name) for name in ("centre", "whitening")}
+        _keep_weights(scorer.network, "skill", arrays)
+        direct = [_describe_direct(p, f"motion{n}", arrays) for n, p in enumerate(scorer.direct)]
+        own: dict[str, Any] = {"widths": scorer.network.widths, "direct": direct}
+    else:
+        for path, networks in scorer.networks.items():
+            _keep_weights(networks, path, arrays)
+        own = {"metric_scores": list(map(asdict, scorer.metric_scores)), "shapes": scorer.shapes}
+    return own | {
+        "recipe": asdict(scorer.recipe),
         "margin": skill.margin,
         "item_offsets": {name: asdict(offset) for name, offset in skill.item_offsets.items()},
         "familiarity": familiarity,
@@ -178,17 +184,41 @@ def _describe_skill(skill: SkillModel, arrays: dict[str, Array]) -> dict[str, An
 
 def _rebuild_skill(described: dict[str, Any], arrays: dict[str, Array]) -> SkillModel:
     recipe = Recipe(**described["recipe"] | {"paths": tuple(described["recipe"]["paths"])})
+    scorer, familiarity = (_rebuild_for_poses if recipe.by_poses else _rebuild_for_video)(
+        recipe, described, arrays
+    )
+    return SkillModel(
+        scorer,
+        arrays["shares"],
+        described["margin"],
+        {name: LinearScore(**offset) for name, offset in described["item_offsets"].items()},
+        familiarity,
+        described["unseen_by"],
+    )
+
+
+def _rebuild_for_video(
+    recipe: Recipe, described: dict[str, Any], arrays: dict[str, Array]
+) -> tuple[Scorer, Familiarity]:
     direct = [
         _rebuild_direct(own, f"motion{n}", arrays) for n, own in enumerate(described["direct"])
     ]
     with torch.device("meta"):
         network = MultiPathNetwork(len(direct), described["widths"], recipe.weighting)
     _restore_weights(network, "skill", arrays)
-    return SkillModel(
-        Scorer(recipe, network, direct),
-        arrays["shares"],
-        described["margin"],
-        {name: LinearScore(**offset) for name, offset in described["item_offsets"].items()},
-        Familiarity(arrays["centre"], arrays["whitening"], **described["familiarity"]),
-        described["unseen_by"],
-    )
+    familiarity = Familiarity(arrays["centre"], arrays["whitening"], **described["familiarity"])
+    return Scorer(recipe, network, direct), familiarity
+
+
+def _rebuild_for_poses(
+    recipe: Recipe, described: dict[str, Any], arrays: dict[str, Array]
+) -> tuple[BehaviourScorer, PoseFamiliarity]:
+    scores = [MetricScore(**member) for member in described["metric_scores"]]
+    scorer = BehaviourScorer(recipe, scores, described["shapes"], {})
+    for path, shape in scorer.shapes.items():
+        scorer.networks[path] = members = nn.ModuleList()
+        for member in range(arrays["shares"].shape[1]):
+            with torch.device("meta"):
+                members.append(build_network(shape))
+            _restore_weights(members[-1], f"{path}.{member}", arrays)
+    return scorer, PoseFamiliarity(**described["familiarity"])

@@ -10,28 +10,11 @@ from models.folds import assign_folds
 from models.recipe import Example
 from models.recording import Recording
 
-LEAST_USABLE_SHARE = 0.5
-MOST_MISSING_SHARE = 0.2
-LEAST_SAMPLES = 8
 LENGTH_MARGIN = 2.0  # times shorter than the shortest training case, or longer than the longest
 STRANGENESS_MARGIN = 1.4
 FRAMES_PER_CASE, MOST_CHANNELS, FOLDS = 150, 384, 8
 SHRINKAGE = 0.03  # or rounding on other hardware would count, in directions that hardly vary
 MOVEMENT_MARGIN = 0.1  # of the stillest training case
-
-
-def too_little_usable(recording: Recording) -> str | None:
-    """Why a recording can be neither scored nor learned from, if so."""
-    if (missing := 1 - recording.decoded.mean()) > MOST_MISSING_SHARE:
-        return f"{missing:.0%} of the video could not be decoded, which is too much."
-    if (usable := recording.usable.mean()) < LEAST_USABLE_SHARE:
-        return (
-            f"Only {usable:.0%} of the video shows the operation, and "
-            f"{LEAST_USABLE_SHARE:.0%} is needed. The rest is dark, outside the body or missing."
-        )
-    if (samples := recording.usable.sum()) < LEAST_SAMPLES:
-        return f"The video gives {samples} usable samples; at least {LEAST_SAMPLES} are needed."
-    return None
 
 
 def _frames(recording: Recording) -> Array:
@@ -79,7 +62,7 @@ class Familiarity:
         )
 
     def objection(self, recording: Recording) -> str | None:
-        if reason := too_little_usable(recording):
+        if reason := recording.shortfall:
             return reason
         frames = _frames(recording)
         if _strangeness(frames, self.centre, self.whitening) > STRANGENESS_MARGIN * self.strangest:

@@ -1,8 +1,10 @@
-"""A ridge regression on standardised inputs, small enough to store as JSON."""
+"""Linear regressions on standardised inputs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import nnls
 
 from models.features import Array
 
@@ -25,6 +27,21 @@ class LinearScore:
 
     def __call__(self, inputs: Array) -> Array:
         return inputs @ np.array(self.weights) + self.bias
+
+
+def signed_weights(cases: Array, centred: Array, pulls: Sequence[float]) -> Array:
+    """Weights that cannot be negative and are drawn towards being equal.
+
+    A site has few surgeons, and a free regression learns to tell them apart instead. The fits
+    for all the `pulls` are averaged, so none has to be picked.
+    """
+    count, composite = cases.shape[1], cases.sum(1)
+    equal = np.full(count, max(0, composite @ centred) / (composite @ composite + 1e-9))
+    fits = [
+        nnls(np.vstack([cases, pull * np.eye(count)]), np.append(centred, pull * equal))[0]
+        for pull in np.sqrt(pulls)
+    ]
+    return np.mean(fits, 0)
 
 
 def within_scale(scores: Array) -> Array:

@@ -18,6 +18,8 @@ UNITS = {
 
 def tool_motion(recording: Recording) -> Array:
     """Per sample; NaN where it or the sample before does not count."""
+    if "tool" not in recording.features:
+        return np.full(len(recording.usable), np.nan)
     cells = recording.features["tool"][:, FINEST_GRID]
     change = np.abs(np.diff(cells, axis=0, prepend=cells[:1])).mean(1)
     return np.where(recording.follows_usable, change, np.nan)
@@ -31,6 +33,6 @@ def measure(recording: Recording, in_body: bool) -> dict[str, float]:
         values["time_out_of_body"] = min(outside, recording.seconds)
     if in_body and recording.usable.any():
         values["field_clearness"] = float(Clearness()(recording.rows("field")).mean())
-    if recording.follows_usable.any():
+    if "tool" in recording.features and recording.follows_usable.any():
         values["tool_motion"] = float(np.nanmean(tool_motion(recording)))
     return values

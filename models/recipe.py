@@ -7,12 +7,14 @@ from models.features import Array
 from models.nets.multipath import Weighting
 from models.recording import Recording
 
-PATHS = ("visual", "tool", "proxy", "event", "motion")
+VIDEO_PATHS = ("visual", "tool", "proxy", "event", "motion")
+POSE_PATHS = ("behaviour", "clips", "skeleton")
+PATHS = VIDEO_PATHS + POSE_PATHS
 
 
 @dataclass(frozen=True)
 class Recipe:
-    paths: tuple[str, ...] = PATHS
+    paths: tuple[str, ...] = VIDEO_PATHS
     proxy: Literal["clearness", "completion_time"] = "clearness"
     kinematics: bool = False  # feeds the tool and motion paths, and the event detector
     seed: int = 0
@@ -28,6 +30,10 @@ class Recipe:
     weight_decay: float = 1e-5
     contrast: float = 1e-4
     weighting: Weighting = "all_paths"
+
+    @property
+    def by_poses(self) -> bool:
+        return self.paths[0] in POSE_PATHS
 
     def as_in_the_paper(self) -> "Recipe":
         """Excerpts and several members stand in for its ten crops and sampling phases."""

@@ -9,6 +9,10 @@ import numpy as np
 from models.features import Array, Track
 from models.field import shows_operation
 
+LEAST_USABLE_SHARE = 0.5
+MOST_MISSING_SHARE = 0.2
+LEAST_SAMPLES = 8
+
 
 @dataclass(frozen=True, eq=False)
 class Recording:
@@ -44,6 +48,20 @@ class Recording:
     def follows_usable(self) -> Array:
         """Samples at which movement can be measured: this one and the one before both count."""
         return self.usable & np.append(False, self.usable[:-1])
+
+    @property
+    def shortfall(self) -> str | None:
+        """Why it can be neither scored nor learned from, if so."""
+        if (missing := 1 - self.decoded.mean()) > MOST_MISSING_SHARE:
+            return f"{missing:.0%} of the video could not be decoded, which is too much."
+        if (usable := self.usable.mean()) < LEAST_USABLE_SHARE:
+            return (
+                f"Only {usable:.0%} of the video shows the operation, and {LEAST_USABLE_SHARE:.0%} "
+                "is needed. The rest is dark, outside the body or missing."
+            )
+        if (samples := self.usable.sum()) < LEAST_SAMPLES:
+            return f"The video gives {samples} usable samples; at least {LEAST_SAMPLES} are needed."
+        return None
 
     def rows(self, name: str) -> Array:
         """A feature at the usable samples only."""

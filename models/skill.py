@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from models.behaviour.familiarity import PoseFamiliarity
+from models.behaviour.scorer import BehaviourScorer
 from models.familiarity import Familiarity
 from models.features import Array
 from models.linear import LinearScore, within_scale
@@ -16,6 +18,7 @@ class PathResult:
     share: float
     score: Array  # per usable sample, from 0 to 1
     weight: Array
+    members: Array  # how much each counts in this path
 
     @property
     def total(self) -> float:
@@ -31,16 +34,16 @@ class SkillResult:
     high: float
     items: dict[str, float]
     paths: dict[str, PathResult]
-    clearness: Array
+    clearness: Array | None
 
 
 @dataclass
 class SkillModel:
-    scorer: Scorer
+    scorer: Scorer | BehaviourScorer
     shares: Array  # paths x members, summing to 1 over the paths
     margin: float  # half the width of the 90% interval
     item_offsets: dict[str, LinearScore]  # how an item differs from the GRS, given path totals
-    familiarity: Familiarity
+    familiarity: Familiarity | PoseFamiliarity
     unseen_by: dict[str, int]  # for each training case, the member that left its surgeon out
 
     def score(
@@ -50,23 +53,27 @@ class SkillModel:
         member = self.unseen_by.get(case_id or "")
         chosen = slice(None) if member is None else slice(member, member + 1)
         shares = self.shares[:, chosen]
+        members = np.zeros_like(self.shares)
+        members[:, chosen] = shares / shares.sum(1, keepdims=True)
         # The members' mean, rewritten as one sequence of scores and one of weights for each path.
-        parts = (shares / shares.sum(1, keepdims=True))[..., None] * weights[:, chosen].clip(1e-30)
+        parts = members[..., None] * weights.clip(1e-30)
         weight = parts.sum(1)
-        score = (parts * scores[:, chosen]).sum(1) / weight
+        score = (parts * scores).sum(1) / weight
         paths = {
-            path: PathResult(float(shares[index].mean()), score[index], weight[index])
-            for index, path in enumerate(self.scorer.recipe.paths)
+            path: PathResult(float(shares[n].mean()), score[n], weight[n], members[n])
+            for n, path in enumerate(self.scorer.recipe.paths)
         }
-        value = sum(path.share * path.total for path in paths.values())
-        field = recording.rows("field")
+        value, clearness = sum(path.share * path.total for path in paths.values()), None
+        if isinstance(self.scorer, Scorer):
+            field = recording.rows("field")
+            clearness = np.mean([own.clearness(field) for own in self.scorer.direct[chosen]], 0)
         return SkillResult(
             value,
             max(0.0, value - self.margin),
             min(1.0, value + self.margin),
             self._items(value, np.array([path.total for path in paths.values()])),
             paths,
-            np.mean([own.clearness(field) for own in self.scorer.direct[chosen]], axis=0),
+            clearness,
         )
 
     def _items(self, value: float, totals: Array) -> dict[str, float]:

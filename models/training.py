@@ -8,13 +8,15 @@ import torch
 from scipy.optimize import nnls
 from scipy.stats import spearmanr
 
+from models.behaviour.familiarity import PoseFamiliarity
+from models.behaviour.scorer import BehaviourScorer, train_behaviour_scorer
 from models.familiarity import Familiarity
 from models.features import Array
 from models.figures import conformal_margin, mean_absolute_error, spearman
 from models.folds import assign_folds
 from models.linear import LinearScore
 from models.recipe import Example, Recipe
-from models.scorer import train_scorer
+from models.scorer import Scorer, train_scorer
 from models.skill import SkillModel
 
 SHARE_PENALTY = 0.1  # pull towards equal shares, against the squared errors summed over cases
@@ -58,8 +60,14 @@ def train_skill(
         assign_folds(surgeons, count) if recipe.cross_validate else [-1] * len(surgeons)
     )
     members = [np.flatnonzero(folds != fold).tolist() for fold in range(count)]
-    scorer = train_scorer(examples, events, members, recipe, device, on_progress)
-    familiarity = Familiarity.fit(examples)
+    scorer: Scorer | BehaviourScorer
+    familiarity: Familiarity | PoseFamiliarity
+    if recipe.by_poses:
+        scorer = train_behaviour_scorer(examples, members, recipe, device, on_progress)
+        familiarity = PoseFamiliarity.fit(examples, "clips" in recipe.paths)
+    else:
+        scorer = train_scorer(examples, events, members, recipe, device, on_progress)
+        familiarity = Familiarity.fit(examples)
     if not recipe.cross_validate:  # so the interval can claim no more than the mean rating's
         shares = np.full((len(recipe.paths), count), 1 / len(recipe.paths))
         margin = conformal_margin(ratings - ratings.mean())

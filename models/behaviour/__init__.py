@@ -1,0 +1,1 @@
+"""Skill from the behaviour of hands, body and head (Miao et al., 2026)."""
