@@ -16,11 +16,14 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 # Needs uv. Keeps the present pins where it can; add UPGRADE=--upgrade to move them.
-COMPILE := uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate \
-	--no-emit-package openvino-telemetry $(UPGRADE)
+# Left out: OpenVINO's telemetry, and what MediaPipe asks for but poses never use.
+UNUSED := openvino-telemetry jax jaxlib opencv-contrib-python sounddevice
+COMPILE := printf '%s\n' $(UNUSED) | uv pip compile -q --universal --python-version 3.11 \
+	--no-header --no-annotate --excludes /dev/stdin $(UPGRADE)
 lock:
 	$(COMPILE) pyproject.toml -o requirements.txt
-	$(COMPILE) pyproject.toml --extra dev -c requirements.txt -o requirements-dev.txt
+	$(COMPILE) pyproject.toml --extra pose -c requirements.txt -o requirements-pose.txt
+	$(COMPILE) pyproject.toml --extra dev -c requirements-pose.txt -o requirements-dev.txt
 
 .venv/installed: pyproject.toml requirements.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed.")'

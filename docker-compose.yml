@@ -2,7 +2,10 @@
 name: surgiscore
 
 x-surgiscore: &surgiscore
-  build: .
+  build:
+    context: .
+    args:
+      REQUIREMENTS: ${SURGISCORE_REQUIREMENTS:-requirements.txt}
   image: surgiscore:local
   pull_policy: never
   init: true

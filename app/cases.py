@@ -12,9 +12,10 @@ from app.intake import StagedFile
 from app.procedures import find_procedure
 from app.queue import add_job
 from app.removals import ABANDONED_SECONDS, cancel_removal, schedule_removal
-from app.schemas.cases import AcceptedCase, CaseDetails, NewCase
+from app.schemas.cases import AcceptedCase, NewCase
 from app.scope import check_surgeon, visible_cases
 from app.service import Service
+from app.setups import check_files_exist, check_takes_setup
 from app.storage import case_folder, video_key
 from app.tables import ApiKey, Case, CaseFile, new_id
 
@@ -23,9 +24,11 @@ def checked_details(service: Service, key: ApiKey, details: NewCase) -> NewCase:
     """To be called before the video is read, so that a mistake is refused quickly."""
     check_surgeon(key, details.surgeon or key.surgeon)
     with service.transaction() as session:
-        procedure = find_procedure(session, details.procedure).name
+        procedure = find_procedure(session, details.procedure)
+    if details.setup:
+        check_takes_setup(procedure)
     return details.model_copy(
-        update={"procedure": procedure, "surgeon": details.surgeon or key.surgeon}
+        update={"procedure": procedure.name, "surgeon": details.surgeon or key.surgeon}
     )
 
 
@@ -38,6 +41,8 @@ def create_case(
     alongside: Callable[[Session, Case], None] = lambda session, case: None,
 ) -> AcceptedCase:
     """The files are stored before the case exists. It, its job and `alongside` commit together."""
+    if details.setup:
+        check_files_exist(details.setup, len(files))
     content = " ".join([details.procedure, *(file.sha256 for file in files)])
     case = Case(
         id=new_id(),
@@ -86,7 +91,7 @@ def _sent_before(session: Session, key: ApiKey, case: Case) -> Case | None:
         return None
     if not session.scalar(visible_cases(key).where(Case.id == earlier.id)):
         raise Conflict("This video is already a case, which this key cannot see.")
-    for name in CaseDetails.model_fields:
+    for name in NewCase.model_fields:
         if getattr(case, name) not in (None, getattr(earlier, name)):
             raise Conflict(
                 f"This video is already case {earlier.id}, with another {name}. "

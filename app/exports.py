@@ -15,7 +15,14 @@ from app.service import Service
 from app.tables import Case
 
 BATCH = 500
-MEASURES = ("duration", "time_out_of_body", "field_clearness", "tool_motion")
+MEASURES: tuple[str, ...] = ("duration", "time_out_of_body", "field_clearness", "tool_motion")
+MEASURES += ("stitch_time", "body_movements", "body_movement_rate")
+MEASURES += ("head_movement", "head_movement_rate")
+MEASURES += tuple(
+    f"{metric}_{hand}"
+    for metric in ("travel", "speed", "smoothness", "sparc", "consistency")
+    for hand in ("dominant", "non_dominant")
+)
 Row = list[object]
 HEADER: Row = [
     *("case_id", "reference", "procedure", "surgeon", "performed_on", "uploaded_at"),

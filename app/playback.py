@@ -20,12 +20,14 @@ def masked_regions(session: Session) -> list[Any]:
 def playback_state(session: Session, case: Case, procedure: Procedure) -> PlaybackState:
     if case.video_removed_at:
         return PlaybackState(status="unavailable", reason="The video was removed by retention.")
-    if procedure.shows_people:
+    if procedure.shows_people and not procedure.by_poses:
         return PlaybackState(status="unavailable", reason="This procedure's video may show faces.")
     job = session.get(Job, case.playback_job_id) if case.playback_job_id else None
     # A copy made before a region was masked would show what that region hides.
     if not job or job.options["regions"] != masked_regions(session) or job.status == "cancelled":
         return PlaybackState(status="absent")
+    if job.details.get("no_video"):
+        return PlaybackState(status="unavailable", reason="The case has keypoints, and no video.")
     status = {"succeeded": "ready", "failed": "failed"}.get(job.status, "preparing")
     return PlaybackState(status=status, progress=job.progress, reason=job.error)
 

@@ -59,6 +59,12 @@ def reanalyse(session: Session, case_row: Case) -> None:
         case_row.job_id = add_job(session, "analysis", case_row.procedure, case_row.id).id
 
 
+def analyse_anew(session: Session, case_row: Case) -> None:
+    """After its inputs changed. A queued analysis will find them; a running one may have looked."""
+    if session.get_one(Job, case_row.job_id).status != "queued":
+        case_row.job_id = add_job(session, "analysis", case_row.procedure, case_row.id).id
+
+
 def announce(service: Service) -> None:
     """Send a message for each queued job that has had none, or whose message may be lost."""
     from app.broker import RUN_JOB

@@ -20,6 +20,7 @@ class Settings(BaseSettings):
 
     backbone: str = "dinov2-small"
     weights_dir: Path | None = None
+    clip_model_dir: Path | None = None
     device: str = "auto"
     precision: Literal["auto", "float32", "bfloat16", "float16", "int8"] = "auto"
     decoder: Literal["auto", "cpu"] = "auto"

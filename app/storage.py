@@ -46,6 +46,10 @@ def kinematics_key(case_id: UUID) -> str:
     return f"{case_folder(case_id)}/kinematics.safetensors"
 
 
+def poses_key(case_id: UUID) -> str:
+    return f"{case_folder(case_id)}/poses.csv"
+
+
 def mask_key(case_id: UUID, sample: int) -> str:
     return f"{case_folder(case_id)}/masks/{sample}.png"
 

@@ -97,6 +97,7 @@ class Case(Record):
     content_digest: Mapped[str] = mapped_column(unique=True)  # of the procedure and the files
     playback_job_id: Mapped[UUID | None]
     video_removed_at: Mapped[datetime | None]
+    setup: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
     job_id: Mapped[UUID]  # its newest analysis
     files: Mapped[list["CaseFile"]] = relationship(
         order_by="CaseFile.position", cascade="all, delete-orphan", passive_deletes=True

@@ -12,6 +12,7 @@ from app.roles import Role
 from models.cores import use_one_thread_per_operation
 
 if TYPE_CHECKING:
+    from app.schemas.setup import Setup
     from app.service import Service
     from app.settings import Settings
     from surgiscore.client import Client
@@ -35,6 +36,9 @@ Out = Annotated[Path, typer.Option(file_okay=False, help="The folder to write to
 LOCAL_URL = "http://127.0.0.1:8000"
 Url = Annotated[str, typer.Option(envvar="SURGISCORE_URL", help="The server.")]
 ProcedureName = Annotated[str, typer.Option("--procedure")]
+SetupFile = Annotated[
+    Path | None, typer.Option("--setup", help="For open surgery: JSON of views and calibration.")
+]
 
 
 def _settings() -> "Settings":
@@ -48,6 +52,13 @@ def _settings() -> "Settings":
     except ValidationError as invalid:
         first = invalid.errors()[0]
         raise Refusal(f"SURGISCORE_{str(first['loc'][0]).upper()}: {first['msg']}.") from None
+
+
+def _setup(file: Path | None) -> "Setup | None":
+    from app.schemas.setup import Setup
+    from app.sheets.grid import as_text
+
+    return Setup.model_validate_json(as_text(file.read_bytes())) if file else None
 
 
 @cli.command()
@@ -159,6 +170,7 @@ def upload(
     surgeon: str | None = None,
     reference: Annotated[str | None, typer.Option(help="The hospital's own name for it.")] = None,
     performed_on: Annotated[str | None, typer.Option(help="As YYYY-MM-DD.")] = None,
+    setup: SetupFile = None,
     one_case: Annotated[
         bool, typer.Option("--one-case", help="All are parts of one case.")
     ] = False,
@@ -175,6 +187,7 @@ def upload(
         "surgeon": surgeon,
         "reference": reference,
         "performed_on": performed_on,
+        "setup": (read := _setup(setup)) and read.model_dump_json(),
     }
     details = {name: value for name, value in given.items() if value}
     upload_cases(_client(url), gather_cases(paths, one_case, each_file), details, wait, as_json)
@@ -205,6 +218,7 @@ def import_labels(
 def analyze(
     videos: Videos,
     procedure: ProcedureName = "laparoscopy",
+    setup: SetupFile = None,
     report: Annotated[Path | None, typer.Option(help="Also write this HTML file.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -212,11 +226,31 @@ def analyze(
     from surgiscore.offline import analyze_case
     from surgiscore.terminal import print_assessment
 
-    findings = analyze_case(_settings(), videos, procedure, report)
+    findings = analyze_case(_settings(), videos, procedure, _setup(setup), report)
     if as_json:
         print(findings.model_dump_json(indent=2))
     else:
         print_assessment(findings.model_dump(mode="json"))
+
+
+@cli.command()
+def behaviour(
+    poses: Annotated[Path, typer.Argument(help="Rows of time,part,joint,x,y[,z].")],
+    dominant_hand: Annotated[
+        Literal["left", "right"] | None, typer.Option(help="The one that pulls the thread.")
+    ] = None,
+    stitch_times: Annotated[
+        str | None, typer.Option(help="Each start, then the last end, as 0,12.5,30.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the stitches and the behaviour metrics in a tracker's keypoints."""
+    from app.schemas.setup import Setup
+    from surgiscore.behaviour import print_behaviour
+
+    times = stitch_times.split(",") if stitch_times else None
+    setup = Setup(dominant_hand=dominant_hand, stitch_times=times)
+    print_behaviour(_settings(), poses, setup, as_json)
 
 
 @cli.command()
@@ -252,7 +286,7 @@ def jigsaws(
     task: Annotated[str, typer.Option(help="Suturing, Knot_Tying, Needle_Passing or all.")],
     protocol: Annotated[Literal["4fold", "louo"], typer.Option()],
     splits: Annotated[Path | None, typer.Option(help="JSON: each task's four test folds.")] = None,
-    preset: Literal["default", "paper"] = "default",
+    preset: Literal["default", "paper", "behaviour"] = "default",
     video_only: Annotated[bool, typer.Option("--video-only", help="Use no kinematics.")] = False,
     camera: Literal["left", "right", "both"] = "both",
     seed: Annotated[int, typer.Option(min=0)] = 0,

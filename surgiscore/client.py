@@ -46,11 +46,11 @@ class Client:
         self,
         *files: Path | str,
         on_progress: Callable[[float], None] = lambda share: None,
-        **details: str,
+        **details: Any,
     ) -> Json:
         """Send one case's files, resuming and retrying. Returns its `id` and `job_id`.
 
-        The details are `procedure`, `surgeon`, `reference` and `performed_on`.
+        The details are `procedure`, `surgeon`, `reference`, `performed_on` and `setup`.
         """
         paths = [Path(file) for file in files]
         total, sent, uploads = sum(path.stat().st_size for path in paths), 0, []
@@ -58,8 +58,9 @@ class Client:
         def report(arrived: int) -> None:
             on_progress((sent + arrived) / total)
 
+        metadata = {name: value for name, value in details.items() if name != "setup"}
         for path in paths:
-            uploads.append(send_file(self.http, path, paths, details | {"hold": ""}, report))
+            uploads.append(send_file(self.http, path, paths, metadata | {"hold": ""}, report))
             sent += path.stat().st_size
         return self._patiently(
             "POST", "/v1/cases/from-uploads", json=details | {"uploads": uploads}
@@ -95,6 +96,10 @@ class Client:
 
     def sequences(self, case_id: str) -> Json:
         return self.request("GET", f"/v1/cases/{case_id}/sequences")
+
+    def set_up(self, case_id: str, **setup: Any) -> Json:
+        """Replace a case's `views`, `dominant_hand` and `stitch_times`. Returns its `job_id`."""
+        return self.request("PUT", f"/v1/cases/{case_id}/setup", json=setup)
 
     def rate(self, case_id: str, **rating: Any) -> Json:
         return self.request("POST", f"/v1/cases/{case_id}/ratings", json=rating)

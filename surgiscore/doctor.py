@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from importlib.util import find_spec
 
 from app import checks
 from app.errors import Refusal
@@ -49,6 +50,11 @@ def examine(settings: Settings) -> bool:
             lambda: _check_decoder(settings),
             "Install the `gpu` extra and give the container the `video` driver capability, or set "
             "SURGISCORE_DECODER=cpu. If the CPU's decoder failed, reinstall the `av` package.",
+        ),
+        (
+            "poses",
+            _check_poses,
+            "Install the `pose` extra again, or uninstall MediaPipe.",
         ),
     ]
     return all([_report(*check) for check in all_checks])  # noqa: C419  (every check must run)
@@ -99,3 +105,12 @@ def _check_decoder(settings: Settings) -> str:
     if not nvdec or nvdec.codecs != tuple(CODECS):
         raise Refusal("NVDEC is unavailable or failed its check, so decoding will be slow.")
     return f"nvdec, {nvdec.engines} engine(s)"
+
+
+def _check_poses() -> str:
+    from models.extract.mediapipe_graphs import MEDIAPIPE, load_mediapipe
+
+    if not find_spec("mediapipe"):
+        return "no `pose` extra, so open surgery takes keypoints and not video"
+    load_mediapipe()
+    return f"MediaPipe {MEDIAPIPE}"

@@ -1,41 +1,75 @@
 """Analyses a case in this process, storing nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from app.errors import Refusal
 from app.procedures import find_procedure
 from app.schemas.assessments import Findings
+from app.schemas.setup import Setup
 from app.settings import Settings
+from app.setups import check_files_exist, check_takes_setup
 from surgiscore.terminal import progress_bar
 from worker.video.sampler import inspect_videos
 
+if TYPE_CHECKING:
+    from models.features import Track
+    from models.recording import Recording
+    from worker.pose_pipeline import PosePipeline, ViewClips, ViewPoses
+
 
 def analyze_case(
-    settings: Settings, videos: Sequence[Path], procedure: str, report: Path | None
+    settings: Settings, files: Sequence[Path], name: str, setup: Setup | None, report: Path | None
 ) -> Findings:
-    sources = inspect_videos(videos)  # first, so that a bad file is refused before PyTorch loads
+    service, regions = None, []
+    if settings.database_url or settings.sqlite_file.exists():
+        from app.playback import masked_regions
+        from surgiscore.server import open_service
+
+        with (service := open_service(settings)).reading() as session:
+            procedure, regions = find_procedure(session, name), masked_regions(session)
+    else:
+        procedure = find_procedure(None, name)
+    if setup:
+        check_takes_setup(procedure)
+        check_files_exist(setup, len(files))
+    # First, so that a bad file is refused before PyTorch loads.
+    sources = [] if procedure.by_poses else inspect_videos(files)
     if report and (not report.parent.is_dir() or report.suffix.lower() not in (".html", ".htm")):
         raise Refusal("--report must name an .html file in a folder that exists.")
     from worker.findings import assess
     from worker.pipeline import Pipeline
+    from worker.pipelines import pipeline_for
+    from worker.stored_models import active_pipeline
 
-    regions = []
-    if settings.database_url or settings.sqlite_file.exists():
-        from app.playback import masked_regions
-        from surgiscore.server import open_service
-        from worker.stored_models import active_pipeline
-
-        pipeline = active_pipeline(service := open_service(settings), procedure)
-        with service.reading() as session:
-            regions = masked_regions(session)
-    else:
-        pipeline = Pipeline(settings, find_procedure(None, procedure))
+    pipeline = active_pipeline(service, name) if service else pipeline_for(settings, procedure)
     with progress_bar("Analysing") as advance:
-        tracks = pipeline.extract(sources, lambda share, _: advance(share)).tracks
-    findings, sequences = assess(pipeline.recording(tracks), pipeline.procedure, pipeline.model)
+        if isinstance(pipeline, Pipeline):
+            tracks = pipeline.extract(sources, lambda share, _: advance(share)).tracks
+            recording = pipeline.recording(tracks)
+        else:
+            recording = _by_poses(pipeline, files, setup or Setup(), advance)
+    findings, sequences = assess(recording, procedure, pipeline.model)
     if report:
         from surgiscore.report import write_report
 
-        write_report(report, findings, sequences, pipeline.procedure, sources, regions)
+        write_report(report, findings, sequences, procedure, sources, regions)
     return findings
+
+
+def _by_poses(
+    pipeline: "PosePipeline",
+    files: Sequence[Path],
+    setup: Setup,
+    on_progress: Callable[[float], None],
+) -> "Recording":
+    from worker.contents import Contents, find_keypoints
+
+    def obtain(feature: "ViewPoses | ViewClips", advance: Callable[[float], None]) -> "Track":
+        sources = inspect_videos([files[n] for n in feature.view.files or []])
+        return feature.extract(sources, lambda share, _: advance(share)).only_track
+
+    rate, hours = pipeline.procedure.sample_rate, pipeline.settings.max_case_hours
+    contents = Contents.of(setup, len(files), find_keypoints(files, rate, hours))
+    return pipeline.recording(contents, obtain, on_progress)

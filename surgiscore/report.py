@@ -34,7 +34,8 @@ def write_report(
     }
     if procedure.in_body:
         lanes["field clearness"] = np.array(sequences.clearness, float)
-    lanes["tool motion"] = np.array(sequences.tool_motion, float)
+    if not procedure.by_poses:
+        lanes["tool motion"] = np.array(sequences.tool_motion, float)
     moments = findings.moments.strongest + findings.moments.weakest
     wanted = set() if procedure.shows_people else {round(moment.time * rate) for moment in moments}
     template = (files("surgiscore") / "report.html").read_text("utf-8")
@@ -82,6 +83,7 @@ def _thumbnails(sources: Sequence[Source], wanted: set[int], censor: Censor) -> 
     for picture in Sampler(
         sources, censor.rate, viewing_size(sources[0], THUMBNAIL_HEIGHT), keep=keep
     ).pictures():
-        jpeg = cv2.imencode(".jpg", cv2.cvtColor(censor.cover(picture.image), cv2.COLOR_RGB2BGR))[1]
+        image = censor.cover(picture.image, picture.samples.start / censor.rate)
+        jpeg = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1]
         thumbnails |= dict.fromkeys(picture.samples, base64.b64encode(jpeg.tobytes()).decode())
     return thumbnails

@@ -36,6 +36,16 @@ def clock(seconds: float) -> str:
     return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
 
 
+def behaviour_lines(behaviour: dict[str, Any]) -> list[str]:
+    seen = (f"{part.replace('_', ' ')} {share:.0%}" for part, share in behaviour["seen"].items())
+    starts = ", ".join(f"{cycle['start']:g}" for cycle in behaviour["cycles"])
+    return [
+        f"  {'dominant hand':25} {behaviour['dominant_hand']}",
+        f"  {'stitches':25} {len(behaviour['cycles'])}" + f", from {starts} s" * bool(starts),
+        f"  {'seen':25} {', '.join(seen)}",
+    ]
+
+
 def print_assessment(assessment: dict[str, Any]) -> None:
     if grs := assessment["grs"]:
         lines = [f"GRS {grs['value']:.1f}  (90% interval {grs['low']:.1f} to {grs['high']:.1f})"]
@@ -44,20 +54,22 @@ def print_assessment(assessment: dict[str, Any]) -> None:
     lines += assessment["warnings"]
     for name, path in assessment["paths"].items():
         lines.append(
-            f"  {name + ' path':18} {path['score']:.1f}, with a share of {path['share']:.0%}"
+            f"  {name + ' path':25} {path['score']:.1f}, with a share of {path['share']:.0%}"
         )
     for kind, moments in assessment["moments"].items():
         for moment in moments[:1]:
             during = f", during {moment['event']}" if moment["event"] else ""
             lines.append(
-                f"  {kind + ' moment':18} {clock(moment['time'])}, {moment['path']} path{during}"
+                f"  {kind + ' moment':25} {clock(moment['time'])}, {moment['path']} path{during}"
             )
+    if assessment["behaviour"]:
+        lines += behaviour_lines(assessment["behaviour"])
     for name, measure in assessment["measures"].items():
         value, unit = measure["value"], measure["unit"]
         shown = clock(value) if unit == "seconds" else f"{value:.3f} ({unit})"
-        lines.append(f"  {name.replace('_', ' '):18} {shown}")
+        lines.append(f"  {name.replace('_', ' '):25} {shown}")
     coverage = assessment["coverage"]
-    lines.append(f"  {'usable samples':18} {coverage['usable_samples']} of {coverage['samples']}")
+    lines.append(f"  {'usable samples':25} {coverage['usable_samples']} of {coverage['samples']}")
     for gap in coverage["missing"]:
-        lines.append(f"  {'not decodable':18} {clock(gap['start'])} to {clock(gap['end'])}")
+        lines.append(f"  {'not decodable':25} {clock(gap['start'])} to {clock(gap['end'])}")
     print(*lines, sep="\n", flush=True)

@@ -17,6 +17,7 @@ from worker.inference import Inference
 from worker.video.files import VideoError
 from worker.video.nvdec import NvdecError
 from worker.video.nvdec_check import trusted_nvdec
+from worker.video.picture import Size
 from worker.video.sampler import Sampler
 from worker.video.source import MAX_HOURS, Source
 
@@ -29,6 +30,11 @@ OnProgress = Callable[[float, Callable[[], Tracks]], None]
 class Extracted:
     tracks: dict[str, Track]
     details: dict[str, object] = field(default_factory=dict)
+
+    @property
+    def only_track(self) -> Track:
+        (track,) = self.tracks.values()
+        return track
 
 
 class _Rows:
@@ -71,6 +77,8 @@ def extract(
     on_progress: OnProgress = lambda share, so_far: None,
     earlier: Tracks | None = None,
     max_hours: float = MAX_HOURS,
+    size: Size = FRAME_SIZE,
+    start: float = 0.0,
 ) -> Extracted:
     """`earlier` is what an interrupted attempt had extracted."""
 
@@ -98,7 +106,7 @@ def extract(
             rows.assemble(sampler.timeline.sample_count, sampler.timeline.seconds), details
         )
 
-    on_cpu = partial(Sampler, sources, rate, FRAME_SIZE, max_hours=max_hours)
+    on_cpu = partial(Sampler, sources, rate, size, max_hours=max_hours, start=start)
     nvdec = trusted_nvdec(runtime.device) if runtime.use_nvdec else None
     if not nvdec or not any(map(nvdec.accepts, sources)):
         return run(on_cpu)

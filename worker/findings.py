@@ -18,12 +18,14 @@ from app.schemas.assessments import (
 )
 from app.schemas.models import ModelCard
 from app.schemas.procedures import Procedure
+from models.behaviour.recording import PoseRecording
 from models.features import Array
 from models.field import Clearness
 from models.measures import UNITS, measure, tool_motion
 from models.moments import standout_moments
 from models.recording import Recording, runs
 from models.skill import SkillResult
+from worker.behaviour_findings import add_behaviour, explain_score
 from worker.pipeline import LoadedModel
 
 NO_MODEL = (
@@ -52,13 +54,17 @@ def assess(
         },
         coverage=_coverage(recording),
     )
-    clearness = recording.on_clock(Clearness()(recording.rows("field")))
+    clearness = np.full(len(recording.usable), np.nan)
+    if procedure.in_body:
+        clearness = recording.on_clock(Clearness()(recording.rows("field")))
     sequences = Sequences(
         time=recording.times.round(3).tolist(),
         usable=recording.usable.tolist(),
-        clearness=_listed(clearness if procedure.in_body else clearness * np.nan, 4),
+        clearness=_listed(clearness, 4),
         tool_motion=_listed(tool_motion(recording), 5),
     )
+    if isinstance(recording, PoseRecording):
+        add_behaviour(recording, findings, sequences)
     if model:
         _apply(model, recording, procedure, case_id, findings, sequences)
     return findings, sequences
@@ -82,7 +88,7 @@ def _apply(
         beats_baselines=card.beats_baselines,
         held_out=bool(skill and case_id in skill.unseen_by),
     )
-    findings.warnings = [SYNTHETIC] * card.synthetic
+    findings.warnings += [SYNTHETIC] * card.synthetic
     if model.bundle.uses_kinematics and "kinematics" not in recording.features:
         findings.unscored_reason = "The model learned from kinematics, and this case has none."
         return
@@ -103,9 +109,12 @@ def _apply(
     if skill:
         findings.unscored_reason = None
         findings.warnings += [UNPROVEN] * (not card.beats_baselines)
-        _add_scores(
-            skill.score(recording, chances, case_id), recording, procedure, findings, sequences
-        )
+        result = skill.score(recording, chances, case_id)
+        _add_scores(result, recording, procedure, findings, sequences)
+        if isinstance(recording, PoseRecording):
+            explain_score(skill, result, recording, card, findings)
+        else:
+            _add_moments(result, recording, procedure, findings)
 
 
 def _add_scores(
@@ -121,7 +130,7 @@ def _add_scores(
         value=points(result.value), low=points(result.low), high=points(result.high)
     )
     findings.items = {name: points(item) / len(scale.items) for name, item in result.items.items()}
-    if procedure.in_body:
+    if procedure.in_body and result.clearness is not None:
         sequences.clearness = _listed(recording.on_clock(result.clearness), 4)
     for name, path in result.paths.items():
         score = scale.low + scale.span * path.score
@@ -132,6 +141,11 @@ def _add_scores(
             weight=recording.on_clock(path.weight, 0).tolist(),
             weighted=recording.on_clock(score * path.weight, 0).tolist(),
         )
+
+
+def _add_moments(
+    result: SkillResult, recording: Recording, procedure: Procedure, findings: Findings
+) -> None:
     times = recording.times[recording.usable].tolist()
     strongest, weakest = (
         [
@@ -141,7 +155,7 @@ def _add_scores(
                 time=times[moment.peak],
                 path=moment.path,
                 event=_event_at(times[moment.peak], findings.events),
-                effect=moment.effect * scale.span,
+                effect=moment.effect * procedure.scale.span,
             )
             for moment in moments
         ]

@@ -11,7 +11,7 @@ from models.events import EventDetector
 from models.recipe import PATHS, Example, Recipe
 from models.skill import SkillModel
 from models.training import HeldOut, train_skill
-from worker.stages import Stages
+from worker.stages import Stages, part_of
 
 
 @dataclass
@@ -26,8 +26,9 @@ class Learned:
 
 def recipe_for(procedure: Procedure, paths: Sequence[str] | None = None, seed: int = 0) -> Recipe:
     offered = procedure.paths.model_dump(exclude_none=True)
+    paths = paths or (["behaviour"] if procedure.by_poses else PATHS)
     return Recipe(
-        paths=tuple(path for path in PATHS if path in offered and path in (paths or PATHS)),
+        paths=tuple(path for path in PATHS if path in offered and path in paths),
         proxy=procedure.paths.proxy or "clearness",
         seed=seed,
     )
@@ -47,7 +48,9 @@ def learn_events(
         )
 
 
-def learn_skill(learned: Learned, recipe: Recipe, device: str, stages: Stages) -> None:
+def learn_skill(
+    learned: Learned, recipe: Recipe, device: str, stages: Stages, until: float = 0.99
+) -> None:
     detector = learned.detector
     if not detector and "event" in recipe.paths:
         recipe = replace(recipe, paths=tuple(path for path in recipe.paths if path != "event"))
@@ -56,10 +59,24 @@ def learn_skill(learned: Learned, recipe: Recipe, device: str, stages: Stages) -
         )
     if not recipe.paths:
         raise ModelError(learned.notes[-1])
-    with stages.stage("learning skill", 0.6, 0.99) as advance:
+    with stages.stage("learning skill", 0.6, until) as advance:
         events = [
             detector.probabilities(e.recording, e.id) if detector else None for e in learned.rated
         ]
         learned.skill, learned.held_out = train_skill(
             learned.rated, events, recipe, device, advance
         )
+
+
+def compare_paths(
+    learned: Learned, paths: Sequence[str], recipe: Recipe, device: str, stages: Stages
+) -> None:
+    """Cross-validates other paths on the same folds, for the card alone."""
+    assert learned.held_out
+    with stages.stage("comparing", 0.65, 0.99) as advance:
+        for index, path in enumerate(paths):
+            alone, no_events = replace(recipe, paths=(path,)), [None] * len(learned.rated)
+            progress = part_of(advance, index, len(paths))
+            _, figures = train_skill(learned.rated, no_events, alone, device, progress)
+            assert figures
+            learned.held_out.paths[path] = figures.model

@@ -10,11 +10,15 @@ from app.schemas.models import (
     CrossValidation,
     EventFigures,
     HeldOutPrediction,
+    MetricFigures,
     ModelCard,
     RaterAgreement,
     SurgeonError,
 )
 from app.schemas.procedures import Scale
+from models.behaviour.metric_score import metric_shares
+from models.behaviour.recording import behaviour_of
+from models.behaviour.scorer import BehaviourScorer
 from models.features import Array
 from models.figures import (
     event_accuracy,
@@ -25,13 +29,13 @@ from models.figures import (
     with_confidence,
 )
 from worker.learning import Learned
-from worker.pipeline import Pipeline
+from worker.pipelines import AnyPipeline
 
 LEAST_DOUBLE_RATED = 3
 
 
 def write_card(
-    learned: Learned, pipeline: Pipeline, ratings: Sequence[Sequence[float]]
+    learned: Learned, pipeline: AnyPipeline, ratings: Sequence[Sequence[float]]
 ) -> ModelCard:
     """`ratings` holds each rated case's GRS by each of its raters."""
     several = [case for case in ratings if len(case) > 1]
@@ -57,6 +61,7 @@ def write_card(
         cross_validation=_cross_validation(learned, pipeline.procedure.scale),
         rater_agreement=agreement,
         events=_event_figures(learned),
+        metrics=_metric_figures(learned),
         notes=learned.notes,
     )
 
@@ -119,3 +124,23 @@ def _event_figures(learned: Learned) -> EventFigures | None:
         mean_average_precision=mean_average_precision(chances, targets),
         accuracy=event_accuracy(chances, targets),
     )
+
+
+def _metric_figures(learned: Learned) -> dict[str, MetricFigures]:
+    """The paper's table S1, with signs."""
+    if not (learned.skill and isinstance(scorer := learned.skill.scorer, BehaviourScorer)):
+        return {}
+    cases = [behaviour_of(example.recording).values for example in learned.rated]
+    ratings = np.array([example.rating for example in learned.rated])
+    surgeons = [example.surgeon or "" for example in learned.rated]
+    shares = metric_shares(scorer.metric_scores)
+    return {
+        name: MetricFigures(
+            share=shares.get(name, 0),
+            spearman=with_confidence(
+                spearman, np.array([c[name] for c in cases]), ratings, surgeons
+            ),
+        )
+        for name in cases[0]
+        if all(name in case for case in cases)
+    }

@@ -35,6 +35,15 @@ def runtime_for(settings: Settings, weights: Weights) -> Runtime:
     )
 
 
+def check_features(model: LoadedModel | None, identities: dict[str, str]) -> None:
+    if model and model.bundle.extractors != identities:
+        needed = set(model.bundle.extractors.values()) ^ set(identities.values())
+        raise ModelError(
+            "The model learned from other features than this worker makes "
+            f"({', '.join(sorted(needed))}). Restore its backbone's weights, or train again."
+        )
+
+
 class Pipeline:
     """With a model, uses the extractors that it learned from; without, those of the settings."""
 
@@ -60,12 +69,7 @@ class Pipeline:
             with_flow=procedure.paths.motion is not None,
         )
         self.identities = {extractor.name: extractor.identity for extractor in self._extractors}
-        if model and model.bundle.extractors != self.identities:
-            needed = set(model.bundle.extractors.values()) ^ set(self.identities.values())
-            raise ModelError(
-                "The model learned from other features than this worker makes "
-                f"({', '.join(sorted(needed))}). Restore its backbone's weights, or train again."
-            )
+        check_features(model, self.identities)
 
     def extract(
         self,

@@ -8,16 +8,26 @@ from sqlalchemy.orm import Session
 
 from app.schemas.assessments import Findings, Sequences
 from app.tables import Assessment, Measure, lock_case
-from worker.pipeline import Pipeline
+from models.behaviour.recording import PoseRecording
+from models.recording import Recording
+from worker.pipelines import AnyPipeline
 
 
 def save_assessment(
-    session: Session, pipeline: Pipeline, case_id: UUID, findings: Findings, sequences: Sequences
+    session: Session,
+    pipeline: AnyPipeline,
+    case_id: UUID,
+    recording: Recording,
+    assessed: tuple[Findings, Sequences],
 ) -> None:
     """Replaces the case's assessment by the same model, if it has one, and no other."""
     if not lock_case(session, case_id):
         return  # deleted meanwhile
-    made_by = pipeline.identities["tool"] + pipeline.identities["field"]
+    findings, sequences = assessed
+    if isinstance(recording, PoseRecording):
+        made_by = pipeline.identities["poses"] + recording.kind
+    else:
+        made_by = pipeline.identities["tool"] + pipeline.identities["field"]
     cohort = f"{pipeline.procedure.name}-{hashlib.sha256(made_by.encode()).hexdigest()[:8]}"
     model_id = pipeline.model and pipeline.model.id
     session.execute(

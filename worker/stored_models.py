@@ -9,7 +9,8 @@ from app.storage import bundle_key
 from app.tables import ActiveModel
 from models.bundle import Bundle
 from models.errors import ModelError
-from worker.pipeline import LoadedModel, Pipeline
+from worker.pipeline import LoadedModel
+from worker.pipelines import AnyPipeline, pipeline_for
 
 
 @lru_cache(maxsize=8)
@@ -19,10 +20,10 @@ def load_model(service: Service, model_id: UUID) -> LoadedModel:
     return LoadedModel(model_id, Bundle.from_bytes(data))
 
 
-def active_pipeline(service: Service, procedure_name: str) -> Pipeline:
+def active_pipeline(service: Service, procedure_name: str) -> AnyPipeline:
     with service.transaction() as session:
         procedure = find_procedure(session, procedure_name)
         active = session.get(ActiveModel, procedure.name)
-    return Pipeline(
+    return pipeline_for(
         service.settings, procedure, load_model(service, active.model_id) if active else None
     )

@@ -33,7 +33,7 @@ export function useApi(address, busy = () => false) {
   const [turn, setTurn] = useState(0);
   const reload = useCallback(() => setTurn((n) => n + 1), []);
   useEffect(() => {
-    if (!address) return;
+    if (!address) return setState({}); // or it would come back showing what it held before
     let wanted = true;
     let timer;
     call("GET", address).then(

@@ -13,6 +13,9 @@ export const PATHS = {
   proxy: { colour: "#009e73", about: "Field clearness, or time taken" },
   event: { colour: "#cc79a7", about: "The course of events" },
   motion: { colour: "#8a6d00", about: "Economy of movement" },
+  behaviour: { colour: "#0072b2", about: "The behaviour metrics" },
+  clips: { colour: "#cc79a7", about: "An LSTM on clips of the video" },
+  skeleton: { colour: "#009e73", about: "A graph network on the poses" },
 };
 
 export function clock(seconds) {

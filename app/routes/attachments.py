@@ -11,11 +11,11 @@ from app.database import upsert
 from app.errors import Refusal
 from app.kinematics import Kinematics
 from app.procedures import find_procedure
-from app.queue import add_job
+from app.queue import analyse_anew
 from app.schemas.cases import AcceptedCase
 from app.scope import get_case
 from app.storage import kinematics_key, mask_key
-from app.tables import Job, ToolMask
+from app.tables import ToolMask
 
 router = APIRouter(prefix="/v1/cases/{case_id}", tags=["kinematics and masks"])
 
@@ -40,9 +40,7 @@ def attach_kinematics(
     with service.transaction() as session:
         case = get_case(session, key, case_id, lock=True)
         service.storage.write(kinematics_key(case.id), kinematics.to_bytes())
-        # A queued analysis will find them. A running one may have looked already.
-        if session.get_one(Job, case.job_id).status != "queued":
-            case.job_id = add_job(session, "analysis", case.procedure, case.id).id
+        analyse_anew(session, case)
     dispatcher.nudge()
     return AcceptedCase.model_validate(case)
 

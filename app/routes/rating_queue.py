@@ -61,5 +61,7 @@ def list_wanted_ratings(
 
 
 def _is_learnable(result: dict[str, Any] | None) -> bool:
+    if result and (result.get("behaviour") or {}).get("shortfall"):
+        return False
     coverage = result and result["coverage"]
     return bool(coverage and coverage["usable_samples"] >= LEAST_USABLE_SHARE * coverage["samples"])

@@ -29,6 +29,10 @@ def start_training(
         procedure = find_procedure(session, run.procedure)
         if lacking := set(run.paths or []) - set(procedure.paths.model_dump(exclude_none=True)):
             raise Refusal(f"This procedure has no {' or '.join(sorted(lacking))} path.")
+        if procedure.by_poses and (
+            run.learn != "skill" or run.kinematics or run.segmenter == "train"
+        ):
+            raise Refusal("A procedure that is scored from poses learns skill, and nothing else.")
         have = readiness(session, procedure.name)
         if lack := {"skill": have.message, "events": missing_labels(have.cases_with_events)}.get(
             run.learn

@@ -1,4 +1,5 @@
 from datetime import datetime
+from typing import Literal
 from uuid import UUID
 
 from pydantic import Field
@@ -70,6 +71,32 @@ class ModelUsed(Output):
     )
 
 
+class MetricEffect(Output):
+    effect: float = Field(description="Points that it adds to `baseline`, or takes.")
+    share: float = Field(description="Of the model's weight on all the metrics.")
+    correlation: float = Field(description="Spearman's, with the training cases' ratings.")
+
+
+class BehaviourOut(Output):
+    """How the metrics in `measures` came about."""
+
+    geometry: Literal["3d", "2d", "head_mounted"]
+    unit: str
+    dominant_hand: Literal["left", "right"] = Field(description="The one that pulls the thread.")
+    cycles: list[Stretch] = Field(description="One for each stitch.")
+    given: list[str] = Field(description="Which of those two came from the case's set-up.")
+    seen: dict[str, float] = Field(description="The share of the time, for each hand and the body.")
+    reprojection_error: float | None = Field(description="The hands' median, in pixels.")
+    bone_variation: float | None = Field(
+        description="In 3D: the median hand bone's standard deviation over its mean length."
+    )
+    shortfall: str | None = Field(description="Why no model can score the case or learn from it.")
+    baseline: float | None = Field(
+        default=None, description="With the effects, it adds up to the behaviour path's score."
+    )
+    metrics: dict[str, MetricEffect] = {}
+
+
 class Findings(Output):
     """What the pipeline concludes about one case under one model."""
 
@@ -84,6 +111,7 @@ class Findings(Output):
     events: list[DetectedEvent] = []
     coverage: Coverage
     model: ModelUsed | None = None
+    behaviour: BehaviourOut | None = None
 
 
 class AssessmentOut(Findings):
@@ -108,3 +136,6 @@ class Sequences(Output):
     clearness: list[float | None]
     tool_motion: list[float | None]
     paths: dict[str, PathSequences] = {}
+    tracks: dict[str, list[list[float] | None]] = Field(
+        default={}, description="For open surgery: each hand's centre and the neck, cleaned."
+    )

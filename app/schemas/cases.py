@@ -7,6 +7,7 @@ from pydantic import Field
 from app.queue import JobKind, JobStatus
 from app.schemas.assessments import Interval, ModelUsed
 from app.schemas.common import Input, Name, Output
+from app.schemas.setup import Setup, SetupOrJson
 
 
 class CaseDetails(Input):
@@ -21,6 +22,7 @@ class CaseDetails(Input):
 
 class NewCase(CaseDetails):
     procedure: Name = "laparoscopy"
+    setup: SetupOrJson = Field(default=None, description="For open surgery. In a query, as JSON.")
 
 
 class CaseFromUploads(NewCase):
@@ -56,6 +58,7 @@ class CaseOut(Output):
     reference: str | None
     performed_on: date | None
     files: list[StoredFile]
+    setup: Setup | None
     video_removed_at: datetime | None = Field(description="By the retention setting.")
 
 

@@ -22,7 +22,13 @@ class TrainingOptions(Input):
         default=False, description="Learn from attached kinematics. Every case then needs them."
     )
     paths: list[PathName] | None = Field(
-        default=None, min_length=1, max_length=5, description="Defaults to the procedure's."
+        default=None,
+        min_length=1,
+        max_length=5,
+        description="Defaults to the procedure's; for open surgery, to `behaviour` alone.",
+    )
+    compare: bool = Field(
+        default=True, description="For open surgery: cross-validate the other paths too."
     )
     seed: int = Field(default=0, ge=0, lt=2**31)
 
@@ -85,6 +91,11 @@ class EventFigures(Output):
     accuracy: float = Field(description="Labelled samples whose likeliest event is a true one.")
 
 
+class MetricFigures(Output):
+    share: float = Field(description="Of the model's weight on all the metrics.")
+    spearman: Estimate = Field(description="Of the metric itself, with the ratings.")
+
+
 class ModelCard(Output):
     procedure: str
     definition: Procedure = Field(description="Of the procedure that it was trained for.")
@@ -97,6 +108,7 @@ class ModelCard(Output):
     cross_validation: CrossValidation | None = None
     rater_agreement: RaterAgreement | None = None
     events: EventFigures | None = None
+    metrics: dict[str, MetricFigures] = {}
     notes: list[str] = Field(default=[], description="Cases and paths left out, and why.")
 
 

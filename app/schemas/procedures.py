@@ -5,7 +5,8 @@ from pydantic import Field, StringConstraints, model_validator
 
 from app.schemas.common import Input, Name
 
-PathName = Literal["visual", "tool", "proxy", "event", "motion"]
+PathName = Literal["visual", "tool", "proxy", "event", "motion", "behaviour", "clips", "skeleton"]
+VIDEO_PATHS = ("visual", "tool", "proxy", "event", "motion")
 
 
 def plain_spelling(name: str) -> str:
@@ -50,6 +51,21 @@ class Paths(Input):
     proxy: Literal["clearness", "completion_time"] | None = "clearness"
     event: Literal["events"] | None = "events"
     motion: Literal["optical_flow"] | None = None
+    behaviour: Literal["poses"] | None = Field(
+        default=None, description="For open surgery. It takes the place of the five paths above."
+    )
+    clips: Literal["video"] | None = Field(default=None, description="An alternative to behaviour.")
+    skeleton: Literal["poses"] | None = Field(default=None, description="Another.")
+
+    @model_validator(mode="after")
+    def _of_one_kind(self) -> Self:
+        if not self.behaviour and (self.clips or self.skeleton):
+            raise ValueError("clips and skeleton need behaviour")
+        for path in VIDEO_PATHS if self.behaviour else ():
+            if path in self.model_fields_set and getattr(self, path):
+                raise ValueError(f"behaviour cannot be combined with {path}")
+            setattr(self, path, None)
+        return self
 
 
 class Procedure(Input):
@@ -63,12 +79,19 @@ class Procedure(Input):
         default=True, description="Filmed inside a body, so that other frames are left out."
     )
     shows_people: bool = Field(
-        default=False, description="Its video may show faces, so it is never played back."
+        default=False,
+        description="It may show faces: played back blurred if scored by behaviour, else never.",
     )
     synthetic: bool = Field(default=False, description="Its videos are generated, not real.")
 
+    @property
+    def by_poses(self) -> bool:
+        return self.paths.behaviour is not None
+
     @model_validator(mode="after")
     def _coherent(self) -> Self:
+        if self.by_poses and (self.in_body or not self.shows_people or self.sample_rate < 5):
+            raise ValueError("behaviour needs in_body false, shows_people, and 5 samples a second")
         for kind, names in (("events", self.events), ("items", self.scale.items)):
             if len({plain_spelling(name) for name in names}) < len(names):
                 raise ValueError(f"two {kind} differ only in letter case or punctuation")

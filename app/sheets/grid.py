@@ -43,6 +43,7 @@ class Table:
     columns: dict[str, int]
     rows: list[Row]
     separator: str | None
+    header_row: int = 0
 
     @property
     def ignored_columns(self) -> list[str]:
@@ -168,7 +169,7 @@ def _table_in(
             break
     else:
         return None
-    table = Table(header, columns, [], separator)
+    table = Table(header, columns, [], separator, head.number)
     spellings = [plain_spelling(name) for name in header]
     for field, index in columns.items():
         with table.at(head, field):

@@ -6,13 +6,12 @@ from pathlib import Path
 
 from app.storage import FolderStorage
 from models.features import Track
-from worker.pipeline import Pipeline
-from worker.stored_features import read_tracks, write_tracks
+from worker.stored_features import Extracting, read_tracks, write_tracks
 from worker.video.sampler import inspect_videos
 
 
 def cached_tracks(
-    pipeline: Pipeline, video: Path, on_progress: Callable[[float], None] = lambda share: None
+    pipeline: Extracting, video: Path, on_progress: Callable[[float], None] = lambda share: None
 ) -> dict[str, Track]:
     pipeline.settings.create_data_dir()
     folder = pipeline.settings.data_dir / "feature-cache"
@@ -23,7 +22,7 @@ def cached_tracks(
     tracks = read_tracks(cache, digest, pipeline)
     if tracks.keys() != pipeline.identities.keys():
         fresh = pipeline.extract(
-            inspect_videos([video]), lambda share, _: on_progress(share), tracks
+            inspect_videos([video]), lambda share, _: on_progress(share), tracks, None
         )
         write_tracks(cache, digest, pipeline, fresh.tracks)
         tracks |= fresh.tracks

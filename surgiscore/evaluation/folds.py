@@ -54,6 +54,7 @@ def run_fold(
         if not tested:
             continue
         seen = [e for e in examples if e.id not in held_out and has_kinematics(e) >= kinematics]
+        seen = [e for e in seen if not e.recording.shortfall]
         shared = Learned(rated=seen, labelled=[e for e in seen if e.events is not None])
         quiet = Stages(lambda *_: None)
         if "event" in first.paths and not missing_labels(len(shared.labelled)):

@@ -97,7 +97,13 @@ def print_report(report: Json) -> None:
         if figures["gesture_accuracy"] is not None:
             lines["Gesture accuracy"] = f"{figures['gesture_accuracy']:.1%}"
         for name, ablation in figures["ablations"].items():
-            lines[f"Mean of folds, {name}"] = f"{ablation['mean_of_folds']:.3f}"
+            lines[f"Mean of folds, {name}"] = (
+                "{mean_of_folds:.3f} (pooled {pooled:.3f})".format_map(ablation)
+            )
+        if within_one := figures.get("stitch_count_within_one"):
+            lines["Stitch count within one"] = f"{within_one:.0%}"
+        for name, correlation in figures.get("metric_correlations", {}).items():
+            lines[f"Spearman, {name}"] = f"{correlation:.3f}"
         print(task, *(f"  {name:36} {value}" for name, value in lines.items()), sep="\n")
     if len(report["tasks"]) > 1:
         print(f"Fisher-z average over tasks: {report['fisher_mean_over_tasks']}")

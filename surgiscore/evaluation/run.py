@@ -14,7 +14,8 @@ from models.cores import usable_cores
 from models.events import event_targets
 from models.extract.runtime import choose_device
 from models.figures import fisher_mean
-from models.recipe import Example, Recipe
+from models.recipe import POSE_PATHS, Example, Recipe
+from surgiscore.evaluation.behaviour import behaviour_figures, pose_recording
 from surgiscore.evaluation.cache import cached_tracks
 from surgiscore.evaluation.folds import run_fold
 from surgiscore.evaluation.jigsaws import FPS, Trial, find_tasks, held_out_folds, read_trials
@@ -23,6 +24,8 @@ from surgiscore.terminal import progress_bar
 from worker.child import CONTEXT
 from worker.learning import recipe_for
 from worker.pipeline import Pipeline
+from worker.pipelines import AnyPipeline
+from worker.pose_pipeline import PosePipeline
 from worker.stages import part_of
 
 FULL = "full model"
@@ -73,12 +76,32 @@ def _evaluate_task(settings: Settings, folder: Path, plan: Plan) -> Json:
             replace(t, grs=d.grs, items=d.items) for t, d in zip(trials, list(donors), strict=True)
         ]
     folds = held_out_folds(trials, folder.name, plan.protocol, plan.splits)
+    if plan.preset == "behaviour":
+        if plan.video_only:
+            raise Refusal("The behaviour preset reads kinematics, so it cannot be --video-only.")
+        trials = [replace(t, videos=t.videos[:1]) for t in trials if t.kinematics]
+        folds = [kept for f in folds if (kept := [t.name for t in trials if t.name in f])]
     procedure = find_procedure(None, f"jigsaws-{folder.name.replace('_', '-')}")
-    examples = load_examples(Pipeline(settings, procedure), trials, plan.video_only)
     recipe = replace(recipe_for(procedure, seed=plan.seed), kinematics=not plan.video_only)
+    if by_poses := plan.preset == "behaviour":
+        procedure = find_procedure(None, "open-suturing").model_copy(
+            update={"scale": procedure.scale}
+        )
+        recipe = recipe_for(procedure, seed=plan.seed)
+    examples = load_examples(
+        PosePipeline(settings, procedure, clips=True)
+        if by_poses
+        else Pipeline(settings, procedure),
+        trials,
+        plan.video_only,
+    )
     recipe = recipe.as_in_the_paper() if plan.preset == "paper" else recipe
     recipe = replace(recipe, epochs=plan.epochs or recipe.epochs)
-    recipes = {FULL: recipe} | (_ablations(recipe) if plan.ablations else {})
+    recipes = {FULL: recipe}
+    if by_poses:
+        recipes |= {path: replace(recipe, paths=(path,)) for path in POSE_PATHS[1:]}
+    elif plan.ablations:
+        recipes |= _ablations(recipe)
     device = str(choose_device(settings.device))
     with (
         ProcessPoolExecutor(min(len(folds), usable_cores()), CONTEXT) as pool,
@@ -95,11 +118,15 @@ def _evaluate_task(settings: Settings, folder: Path, plan: Plan) -> Json:
         for name in recipes
     }
     full = figures.pop(FULL)
+    full |= behaviour_figures(examples, trials) if by_poses else {}
     return full | {
         "trials_scored_from_video_alone": [
             t.name for t in trials if plan.video_only or not t.kinematics
         ],
-        "ablations": {name: ablation["spearman"] for name, ablation in figures.items()},
+        "ablations": {
+            name: ablation["spearman"] | {"mean_absolute_error": ablation["mean_absolute_error"]}
+            for name, ablation in figures.items()
+        },
     }
 
 
@@ -113,17 +140,21 @@ def _ablations(recipe: Recipe) -> dict[str, Recipe]:
     }
 
 
-def load_examples(pipeline: Pipeline, trials: list[Trial], video_only: bool) -> list[Example]:
+def load_examples(pipeline: AnyPipeline, trials: list[Trial], video_only: bool) -> list[Example]:
     """One for each camera. Both carry the trial's name, so they never land in different folds."""
     procedure, scale, examples = pipeline.procedure, pipeline.procedure.scale, []
     views = [(trial, video) for trial in trials for video in trial.videos]
     with progress_bar("Extracting features") as advance:
         for index, (trial, video) in enumerate(views):
-            tracks = cached_tracks(pipeline, video, part_of(advance, index, len(views)))
-            motion = None
-            if trial.kinematics and not video_only:
-                motion = Kinematics.parse(trial.kinematics.read_bytes(), FPS)
-            recording = pipeline.recording(tracks, motion)
+            if isinstance(pipeline, PosePipeline):
+                recording = pose_recording(pipeline, trial, video)
+            else:
+                tracks = cached_tracks(pipeline, video, part_of(advance, index, len(views)))
+                motion = None
+                if trial.kinematics and not video_only:
+                    motion = Kinematics.parse(trial.kinematics.read_bytes(), FPS)
+                recording = pipeline.recording(tracks, motion)
+            advance((index + 1) / len(views))
             gestures = [span for span in trial.gestures if span[0] in procedure.events]
             targets = event_targets(gestures, procedure.events, recording.times)
             items = [scale.unit(item * len(scale.items)) for item in trial.items]

@@ -19,11 +19,14 @@ ALLOWED = {
     "list_cases read_case list_jobs read_job read_assessment list_assessments read_sequences "
     "list_procedures read_procedure follow_job export_observation sign_out": EVERYONE,
     "upload_case join_uploads correct_case cancel_job retry_job attach_kinematics describe_uploads "
-    "create_upload read_offset read_upload append_to_upload delete_upload": {"uploader", "admin"},
+    "set_up_case create_upload read_offset read_upload append_to_upload delete_upload": {
+        "uploader",
+        "admin",
+    },
     "list_ratings read_events read_trend read_readiness list_training_runs read_training_run "
     "list_models read_model plot_model read_metrics list_surgeons export_cases "
     "read_playback prepare_playback watch_video read_tool_masks add_comment list_comments "
-    "delete_comment": READERS,
+    "delete_comment export_poses": READERS,
     "rate_case delete_rating label_events attach_mask import_ratings import_events "
     "list_wanted_ratings": {
         "rater",

@@ -11,7 +11,7 @@ from app.schemas.models import ModelCard
 from app.storage import model_folder
 from app.tables import Job, Model
 from worker.leases import Lease
-from worker.pipeline import Pipeline
+from worker.pipelines import pipeline_for
 from worker.stages import Stages
 from worker.stored_models import load_model
 
@@ -30,7 +30,7 @@ def run(job: Job, lease: Lease, stages: Stages) -> None:
         )
         if differences := [part for part in ours if ours[part] != theirs[part]]:
             raise Refusal(f"The model is of a procedure that differs in: {', '.join(differences)}.")
-        Pipeline(lease.service.settings, procedure, model)  # refuses features that we cannot make
+        pipeline_for(lease.service.settings, procedure, model)  # refuses features that we lack
     card.procedure = procedure.name
     card.notes.append("Imported. Its figures come from another site's surgeons and cameras.")
     with lease.finishing(stage_seconds=stages.seconds) as session:

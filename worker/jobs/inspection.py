@@ -2,9 +2,11 @@
 
 from sqlalchemy import exists, select
 
+from app.procedures import find_procedure
 from app.tables import Assessment, Job
 from worker.leases import Lease
 from worker.stages import Stages
+from worker.stored_contents import inspect_contents
 from worker.stored_videos import case_sources
 
 
@@ -14,6 +16,9 @@ def run(job: Job, lease: Lease, stages: Stages) -> None:
         # A case that was assessed before may have lost its video, and need only its features.
         with lease.transaction() as session:
             known = session.scalar(select(exists().where(Assessment.case_id == job.case_id)))
-        if not known:
+            by_poses = find_procedure(session, job.procedure).by_poses
+        if by_poses:
+            inspect_contents(lease.service, job.case_id)
+        elif not known:
             case_sources(lease.service, job.case_id)
     lease.requeue(queue="analysis", stage="waiting", stage_seconds=stages.seconds)

@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 from app.assessments import find_assessment
+from app.procedures import find_procedure
 from app.schemas.assessments import Sequences
 from app.storage import playback_folder, playback_key
 from app.tables import Job
@@ -11,6 +12,7 @@ from worker.leases import Lease
 from worker.stages import Stages
 from worker.stored_videos import case_sources
 from worker.video.deidentify import Censor, write_playback
+from worker.video.people import PeopleBlur
 
 
 def run(job: Job, lease: Lease, stages: Stages) -> None:
@@ -19,13 +21,24 @@ def run(job: Job, lease: Lease, stages: Stages) -> None:
     with service.reading() as session:
         assessment = find_assessment(session, None, job.case_id)
         usable = Sequences.model_validate_json(assessment.sequences).usable
-    censor = Censor(usable, assessment.result["coverage"]["sample_rate"], job.options["regions"])
+        procedure = find_procedure(session, job.procedure)
+    positions = people = None
+    if procedure.by_poses:
+        from worker.stored_recordings import first_view  # it loads PyTorch
+
+        with stages.stage("finding faces", 0, 0) as advance:
+            view = first_view(service, procedure, job.case_id, advance)
+        if not view:
+            with lease.finishing(details={"no_video": True}):
+                return
+        positions, people = view[0], PeopleBlur(view[1], procedure.sample_rate)
+    censor = Censor(usable, procedure.sample_rate, job.options["regions"], people)
     with (
         stages.stage("transcoding", 0, 1) as advance,
         tempfile.TemporaryDirectory(dir=service.staging) as scratch,
     ):
         copy, hours = Path(scratch, "playback.mp4"), service.settings.max_case_hours
-        write_playback(case_sources(service, job.case_id), censor, copy, advance, hours)
+        write_playback(case_sources(service, job.case_id, positions), censor, copy, advance, hours)
         lease.update()  # a job that was replaced must not delete its successor's copy
         service.storage.delete_folder(playback_folder(job.case_id))
         service.storage.put(playback_key(job.case_id, job.id), copy)

@@ -6,14 +6,17 @@ from uuid import UUID
 from sqlalchemy import exists, select
 
 from app.queue import reanalyse
-from app.tables import Assessment, Case, Job
+from app.tables import Assessment, Case, Job, lock_case
+from models.errors import SetupError
 from worker.findings import assess
 from worker.leases import Lease
-from worker.pipeline import Pipeline
+from worker.pipelines import AnyPipeline
 from worker.stages import Stages
 from worker.stored_assessments import save_assessment
-from worker.stored_features import load_recording, load_tracks
+from worker.stored_features import NotExtracted
 from worker.stored_models import active_pipeline
+from worker.stored_recordings import load_recording
+from worker.video.files import VideoError
 
 TURN_SECONDS = 5  # then other quick jobs get their turn
 
@@ -48,17 +51,21 @@ def run(job: Job, lease: Lease, stages: Stages) -> None:
             pass
 
 
-def _rescore(case_id: UUID, pipeline: Pipeline, lease: Lease) -> None:
-    tracks = load_tracks(lease.service, pipeline, case_id)
-    if tracks.keys() >= pipeline.identities.keys():
-        recording = load_recording(
-            lease.service, pipeline, case_id, tracks, pipeline.uses_kinematics
-        )
-        assessed = assess(recording, pipeline.procedure, pipeline.model, str(case_id))
-        with lease.transaction() as session:
-            save_assessment(session, pipeline, case_id, *assessed)
-        return
+def _rescore(case_id: UUID, pipeline: AnyPipeline, lease: Lease) -> None:
     with lease.transaction() as session:
-        case = session.get(Case, case_id)
-        if case and session.get_one(Job, case.job_id).status == "succeeded":
-            reanalyse(session, case)  # its features are another extractor's
+        analysis = session.scalar(select(Case.job_id).where(Case.id == case_id))
+    try:
+        recording, _ = load_recording(lease.service, pipeline, case_id)
+    except NotExtracted:
+        with lease.transaction() as session:
+            case = session.get(Case, case_id)
+            if case and session.get_one(Job, case.job_id).status == "succeeded":
+                reanalyse(session, case)  # its features are another extractor's
+        return
+    except (VideoError, SetupError):
+        return  # its own analysis reports that
+    assessed = assess(recording, pipeline.procedure, pipeline.model, str(case_id))
+    with lease.transaction() as session:
+        # A newer analysis means that the case's inputs changed meanwhile.
+        if lock_case(session, case_id) and session.get_one(Case, case_id).job_id == analysis:
+            save_assessment(session, pipeline, case_id, recording, assessed)

@@ -18,17 +18,20 @@ from app.storage import bundle_key
 from app.tables import Case, EventLabel, Job, Model, Rating, new_id
 from app.training import IS_LABELLED, IS_RATED, missing_labels, missing_ratings
 from models.bundle import Bundle
+from models.errors import SetupError
 from models.events import Span, event_targets
 from models.extract.runtime import choose_device
-from models.familiarity import too_little_usable
 from models.recipe import Example
+from worker.jobs.behaviour_training import keep_comparable, learn_behaviour
 from worker.jobs.tool_training import segmenter_for
 from worker.learning import Learned, learn_events, learn_skill, recipe_for
 from worker.leases import Lease
 from worker.model_card import without_names, write_card
 from worker.pipeline import Pipeline
+from worker.pipelines import AnyPipeline
+from worker.pose_pipeline import PosePipeline
 from worker.stages import Stages, part_of
-from worker.stored_features import ensure_tracks, load_recording
+from worker.stored_recordings import load_recording
 from worker.video.files import VideoError
 
 MOST_CASES = 500  # the newest; all their features are held in memory
@@ -42,12 +45,17 @@ def run(job: Job, lease: Lease, stages: Stages) -> None:
     )
     with lease.transaction() as session:
         procedure = find_procedure(session, job.procedure)
-    segmenter = segmenter_for(service, procedure, options, learned, stages)
-    pipeline = Pipeline(service.settings, procedure, segmenter=segmenter)
-    totals: list[list[float]] = []
+    pipeline: AnyPipeline
+    segmenter, totals = None, []
+    if procedure.by_poses:
+        pipeline = PosePipeline(service.settings, procedure, clips="clips" in (options.paths or []))
+    else:
+        segmenter = segmenter_for(service, procedure, options, learned, stages)
+        pipeline = Pipeline(service.settings, procedure, segmenter=segmenter)
+        pipeline.uses_kinematics = options.kinematics
     if options.learn != "tools":
         totals = _load_examples(service, pipeline, options, learned, stages)
-        _learn(learned, pipeline, options, stages)
+        _learn(service, learned, pipeline, options, stages)
     card = write_card(learned, pipeline, totals)
     travelling = without_names(card).model_dump(mode="json")
     bundle = Bundle(
@@ -67,7 +75,11 @@ def run(job: Job, lease: Lease, stages: Stages) -> None:
 
 
 def _load_examples(
-    service: Service, pipeline: Pipeline, options: TrainingOptions, learned: Learned, stages: Stages
+    service: Service,
+    pipeline: AnyPipeline,
+    options: TrainingOptions,
+    learned: Learned,
+    stages: Stages,
 ) -> list[list[float]]:
     """Fills in the rated and labelled cases, and returns each case's GRS by each of its raters."""
     procedure = pipeline.procedure
@@ -90,7 +102,7 @@ def _load_examples(
                 example = _load(
                     service, pipeline, case, options, part_of(advance, index, len(cases))
                 )
-            except VideoError as error:
+            except (VideoError, SetupError) as error:
                 learned.notes.append(f"Case {case.id} was left out. {error}")
                 continue
             example = _with_ratings(example, ratings[case.id], procedure.scale)
@@ -106,7 +118,15 @@ def _load_examples(
     return [[r.grs for r in each if r.grs is not None] for each in ratings.values()]
 
 
-def _learn(learned: Learned, pipeline: Pipeline, options: TrainingOptions, stages: Stages) -> None:
+def _learn(
+    service: Service,
+    learned: Learned,
+    pipeline: AnyPipeline,
+    options: TrainingOptions,
+    stages: Stages,
+) -> None:
+    if isinstance(pipeline, PosePipeline):
+        keep_comparable(learned)
     too_few_labels = missing_labels(len(learned.labelled))
     events_only = options.learn == "events"
     lack = too_few_labels if events_only else missing_ratings([e.surgeon for e in learned.rated])
@@ -116,6 +136,9 @@ def _learn(learned: Learned, pipeline: Pipeline, options: TrainingOptions, stage
         recipe_for(pipeline.procedure, options.paths, options.seed), kinematics=options.kinematics
     )
     device = str(choose_device(pipeline.settings.device))
+    if isinstance(pipeline, PosePipeline):
+        learn_behaviour(service, learned, pipeline, recipe, options.compare, device, stages)
+        return
     if not too_few_labels:
         learn_events(learned, pipeline.procedure, recipe, device, stages)
     if not events_only:
@@ -124,17 +147,18 @@ def _learn(learned: Learned, pipeline: Pipeline, options: TrainingOptions, stage
 
 def _load(
     service: Service,
-    pipeline: Pipeline,
+    pipeline: AnyPipeline,
     case: Case,
     options: TrainingOptions,
     on_progress: Callable[[float], None],
 ) -> Example:
-    tracks = ensure_tracks(service, pipeline, case.id, on_progress).tracks
+    recording, _ = load_recording(service, pipeline, case.id, on_progress)
     on_progress(1)
-    recording = load_recording(service, pipeline, case.id, tracks, options.kinematics)
     if options.kinematics and "kinematics" not in recording.features:
         raise VideoError("It has no kinematics.")
-    if reason := too_little_usable(recording):
+    if "clips" in pipeline.identities and "clips" not in recording.features:
+        raise VideoError("It has no video.")
+    if reason := recording.shortfall:
         raise VideoError(reason)
     return Example(str(case.id), recording, case.surgeon)
 

@@ -14,6 +14,7 @@ from av.video.frame import PictureType
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
+from worker.video.people import PeopleBlur
 from worker.video.picture import Size, size_before_turning
 from worker.video.sampler import Sampler
 from worker.video.source import Source
@@ -28,6 +29,7 @@ class Censor:
     usable: Sequence[bool]
     rate: float
     regions: Sequence[Mapping[str, float]]
+    people: PeopleBlur | None = None
 
     @cached_property
     def _unusable_before(self) -> NDArray[Any]:
@@ -39,7 +41,9 @@ class Censor:
         stop = min(len(self.usable), floor((end + MARGIN_SECONDS) * self.rate) + 1)
         return bool(first < stop and self._unusable_before[stop] == self._unusable_before[first])
 
-    def cover(self, image: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    def cover(self, image: NDArray[np.uint8], seconds: float) -> NDArray[np.uint8]:
+        if self.people:
+            image = self.people(image, round(seconds * self.rate))
         height, width = image.shape[:2]
         for region in self.regions:
             rows = slice(floor(region["top"] * height), ceil(region["bottom"] * height))
@@ -99,7 +103,7 @@ def write_playback(
         blank = np.zeros((size[1], size[0], 3), np.uint8)
         for picture in sampler.pictures():
             hold(blank, picture.samples.start)
-            hold(censor.cover(picture.image), picture.samples.stop)
+            hold(censor.cover(picture.image, picture.samples.start / rate), picture.samples.stop)
         hold(blank, sampler.timeline.sample_count)
         hold(blank, written + 1)  # so that the last picture lasts its full time
         container.mux(stream.encode())

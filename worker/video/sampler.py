@@ -44,11 +44,14 @@ class Sampler:
         *,
         keep: Keep | None = None,
         max_hours: float = MAX_HOURS,
+        start: float = 0.0,
         open_decoder: OpenDecoder = CpuDecoder,
         threads: int | None = None,
     ) -> None:
-        self.timeline = Timeline(sources, rate, keep, max_hours)
-        self.expected_samples = max(1, round(sum(s.claimed_seconds for s in sources) * rate))
+        self.timeline = Timeline(sources, rate, keep, max_hours, start)
+        self.expected_samples = max(
+            1, round(sum((s.claimed_seconds for s in sources), start) * rate)
+        )
         self.samples_by_decoder: Counter[str] = Counter()
         self._size = size
         self._open_decoder = open_decoder

@@ -42,12 +42,14 @@ class Timeline:
         rate: float,
         keep: Keep | None = None,
         max_hours: float = MAX_HOURS,
+        start: float = 0.0,
     ) -> None:
+        """`start` is the time of the first picture. Pictures before time 0 give no samples."""
         self._sources = sources
         self._rate = rate
         self._max_hours = max_hours
         self._keep = keep
-        self.seconds = 0.0  # read so far; the case's length once `stretches` is exhausted
+        self.seconds = start  # read so far; the case's length once `stretches` is exhausted
 
     @property
     def sample_count(self) -> int:
@@ -96,7 +98,7 @@ class Timeline:
                 usual = max(_usual_interval(recent), _usual_interval(upcoming)) or frame.length
                 if end - start > 2.5 * usual:
                     shown_until = start + usual  # the rest is a gap, never filled from another time
-            first = max(self._next_sample(start + offset), self.sample_count)
+            first = max(self._next_sample(start + offset), self.sample_count, 0)
             stop = self._next_sample(shown_until + offset)
             if stop > first and (not self._keep or self._keep(range(first, stop))):
                 frame.samples = range(first, stop)

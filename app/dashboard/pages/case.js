@@ -1,8 +1,10 @@
 import { useMemo, useState } from "../vendor/preact-hooks.js";
 import { call, may, unfinished, url, useAction, useApi } from "../api.js";
+import { Metrics, Stitches } from "../parts/behaviour.js";
 import { Comments } from "../parts/comments.js";
 import { Player, usePlayback } from "../parts/player.js";
 import { isBlind, Measures, Moments, Paths, Score, Warnings } from "../parts/score.js";
+import { Setup } from "../parts/setup.js";
 import { lanesOf, Timeline } from "../parts/timeline.js";
 import { Card, caseName, day, html, JobState, navigate, Problem, Title, Waiting } from "../ui.js";
 
@@ -35,24 +37,28 @@ export function Analysis({ summary: { job }, reload }) {
   </${Card}>`;
 }
 
-function ScoreTimeline({ assessment, playback }) {
-  const { data, error } = useApi(url(`/cases/${assessment.case_id}/sequences`, { model_id: assessment.model?.id }));
+function ScoreTimeline({ assessment, sequences: { data, error }, playback }) {
   const lanes = useMemo(() => data && lanesOf(data), [data]);
+  const events = assessment.behaviour?.cycles.map((cycle) => ({ event: "Stitches", ...cycle })) ?? assessment.events;
   return html`<${Card} title=${assessment.grs ? "How the score came about" : "Over time"}>
     ${lanes
-      ? html`<${Timeline} coverage=${assessment.coverage} times=${data.time} lanes=${lanes} events=${assessment.events} playback=${playback} />`
+      ? html`<${Timeline} coverage=${assessment.coverage} times=${data.time} lanes=${lanes} events=${events} playback=${playback} />`
       : html`<${Waiting} error=${error} />`}
   </${Card}>`;
 }
 
 function Review({ assessment, procedure, narrow }) {
   const playback = usePlayback(assessment.case_id);
+  const sequences = useApi(url(`/cases/${assessment.case_id}/sequences`, { model_id: assessment.model?.id }));
   const player = html`<div><${Player} playback=${playback} coverage=${assessment.coverage} withMasks=${procedure.in_body} /></div>`;
   return html`<${Warnings} assessment=${assessment} />
     <div class=${narrow ? "" : "stage"}>${player}<${Score} assessment=${assessment} scale=${procedure.scale} /></div>
-    <${ScoreTimeline} assessment=${assessment} playback=${playback} />
-    ${!narrow && html`<${Moments} assessment=${assessment} playback=${playback} />`}
-    <div class=${narrow ? "" : "columns"}><${Paths} assessment=${assessment} /><${Measures} assessment=${assessment} /></div>
+    <${ScoreTimeline} assessment=${assessment} sequences=${sequences} playback=${playback} />
+    ${assessment.behaviour
+      ? html`<${Stitches} assessment=${assessment} sequences=${sequences.data} playback=${playback} /><${Metrics} assessment=${assessment} />
+          ${Object.keys(assessment.paths).some((path) => path !== "behaviour") && html`<${Paths} assessment=${assessment} />`}`
+      : html`${!narrow && html`<${Moments} assessment=${assessment} playback=${playback} />`}
+          <div class=${narrow ? "" : "columns"}><${Paths} assessment=${assessment} /><${Measures} assessment=${assessment} /></div>`}
     ${!narrow && may("viewer", "rater") && html`<${Comments} playback=${playback} />`}`;
 }
 
@@ -84,12 +90,14 @@ export function CasePage({ id }) {
       ${summary.score && html`<button onClick=${() => print()}>Print report</button>`}
       ${may() && !summary.video_removed_at && summary.files.map((_, n, all) =>
         html`<a class="button" download="original-${n + 1}" href=${url(`/cases/${id}/files/${n}`)}>Original ${all.length > 1 ? n + 1 : "file"}</a>`)}
+      ${may("viewer", "rater") && loaded.assessment?.behaviour && html`<a class="button" download="poses.csv" href=${url(`/cases/${id}/poses`)}>Poses</a>`}
       ${may() && html`<button onClick=${remove}>Delete</button>`}
     </${Title}>
     <${Byline} ...${loaded} />
     <${Problem} text=${error} />
     <${Analysis} ...${loaded} />
-    <${Assessed} ...${loaded} />`;
+    <${Assessed} ...${loaded} />
+    ${loaded.procedure.paths.behaviour && may("uploader") && html`<${Setup} key=${summary.job_id} ...${loaded} />`}`;
 }
 
 function Side({ id, model }) {

@@ -1,5 +1,6 @@
 import { useState } from "../vendor/preact-hooks.js";
 import { call, may, unfinished, url, useAction, useApi, useJob, usePages } from "../api.js";
+import { metricName } from "../parts/behaviour.js";
 import { Card, Empty, Field, formValues, html, JobState, moment, navigate, Pager, percent, Problem, ProcedureSelect, Table, Tag, Title, useProcedure, Waiting, words } from "../ui.js";
 
 const BASELINES = { duration_only: "Guessing from duration", mean_rating: "Guessing the mean" };
@@ -40,8 +41,8 @@ function Training({ procedure, onTrained }) {
       : may() && readiness && html`<form class="fields" onSubmit=${start}>
           <${Field} label="What to learn"><select name="learn">
             <option value="skill" disabled=${!readiness.ready}>Skill, from ratings</option>
-            <option value="events">Events only, from event labels</option>
-            <option value="tools">Instruments only, with no labels</option>
+            ${!procedure.paths.behaviour && html`<option value="events">Events only, from event labels</option>
+              <option value="tools">Instruments only, with no labels</option>`}
           </select></${Field}>
           <button class="primary">Start training</button>
         </form>`}
@@ -108,12 +109,17 @@ export function ModelPage({ id }) {
     </${Title}>
     <p class="byline">${model.definition.title} · trained ${moment(model.created_at)} <${Standing} model=${model} /></p>
     ${model.cross_validation && html`<${Validation} model=${model} />`}
+    ${Object.keys(model.metrics).length > 0 && html`<${Card} title="The metrics and the ratings">
+      <${Table} label="Metrics" head=${["Metric", "Rank correlation", "Share of the model"]}>
+        ${Object.entries(model.metrics).map(([name, each]) => html`<tr><td>${metricName(name)}</td><td>${estimate(each.spearman, 2)}</td><td>${percent(each.share)}</td></tr>`)}
+      </${Table}>
+    </${Card}>`}
     <${Card} title="More about it"><ul>
       ${model.cross_validation && html`<li>${raters
         ? `On ${raters.cases} cases, two raters differ by ${raters.mean_absolute_difference.toFixed(1)} points (ICC ${raters.intraclass_correlation.toFixed(2)}). No model can agree with them better than that.`
         : "Too few cases have two raters to say how far raters agree."}</li>`}
       ${events && html`<li>Its likeliest event is right for ${percent(events.accuracy)} of the time in ${events.cases.length} held-out cases.</li>`}
-      <li>Its image network is ${model.backbone}.</li>
+      ${(model.extractors.visual || model.extractors.clips?.includes(model.backbone)) && html`<li>Its image network is ${model.backbone}.</li>`}
       ${model.notes.map((note) => html`<li>${note}</li>`)}
     </ul></${Card}>`;
 }

@@ -33,7 +33,7 @@ export function Player({ playback, coverage, withMasks }) {
   return html`<div class="screen">
       <video ref=${video} src=${source} controls muted playsinline preload="auto" controlslist="nodownload" aria-label="The operation"
         onLoadedMetadata=${() => playback.seek(time)} onTimeUpdate=${({ target }) => setTime(target.currentTime)}></video>
-      ${blanked && html`<p class="blanked">Hidden for privacy: the camera is outside the body around now</p>`}
+      ${blanked && html`<p class="blanked">Hidden for privacy: the camera is outside the body around now, or the picture is missing</p>`}
       ${overlay && masks.data && !blanked &&
         html`<${Overlay} masks=${masks.data} video=${video} sample=${Math.round(time * coverage.sample_rate)} />`}
     </div>

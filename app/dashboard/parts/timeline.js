@@ -6,7 +6,7 @@ import { useChart } from "./chart.js";
 const TICK_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400];
 const SNAP_PIXELS = 3;
 
-/** A path's weighted score is scaled by the number of samples, so its mean is the path's score. */
+/** A path's weighted score is scaled by the number of samples, so its mean is the path's score. Stitches count equally, so theirs is shown plain. */
 export function lanesOf(sequences) {
   const counted = sequences.usable.filter(Boolean).length;
   const paths = Object.entries(sequences.paths).sort(([, a], [, b]) => b.share - a.share);
@@ -14,10 +14,10 @@ export function lanesOf(sequences) {
     ...paths.map(([name, { score, weight, weighted }]) => ({
       name: `${words(name)} path`,
       colour: PATHS[name].colour,
-      values: weighted.map((value, index) => (sequences.usable[index] ? value * counted : null)),
+      values: weighted.map((value, index) => (!sequences.usable[index] ? null : name === "behaviour" ? (weight[index] > 1e-20 ? score[index] : null) : value * counted)),
       decimals: 1,
       // A weighted score can pass the top of the scale, so its two factors are shown instead.
-      reading: (index) => `${score[index].toFixed(1)}, weight ${(weight[index] * counted).toFixed(1)}`,
+      reading: name === "behaviour" ? null : (index) => `${score[index].toFixed(1)}, weight ${(weight[index] * counted).toFixed(1)}`,
     })),
     { name: "Field clearness", colour: "#3e4c59", values: sequences.clearness, decimals: 2 },
     { name: "Tool motion", colour: "#3e4c59", values: paths.length ? [] : sequences.tool_motion, decimals: 3 },

@@ -1,0 +1,44 @@
+"""Checks a set-up against its case, and changes it."""
+
+from sqlalchemy import delete
+from sqlalchemy.orm import Session
+
+from app import queue
+from app.errors import Conflict, Refusal
+from app.schemas.procedures import Procedure
+from app.schemas.setup import Setup, ViewSetup
+from app.tables import Assessment, Case, Job, Measure
+
+
+def check_takes_setup(procedure: Procedure) -> None:
+    if not procedure.by_poses:
+        raise Refusal(f"A set-up is for open surgery, and {procedure.name} is not scored by poses.")
+
+
+def check_files_exist(setup: Setup, count: int) -> None:
+    if max([len(setup.views) - 1, *setup.files]) >= count:
+        raise Refusal(
+            f"The set-up's views need more files than the case's {count}. They count from 0."
+        )
+
+
+def change_setup(session: Session, case: Case, setup: Setup) -> None:
+    """The case's assessments no longer hold, so they go, and it is analysed again."""
+    check_files_exist(setup, len(case.files))
+    if (before := Setup.model_validate(case.setup or {})) == setup:
+        return
+    if _sampling(before) != _sampling(setup):
+        if case.video_removed_at:
+            raise Conflict("The video was removed, so the views' files and offsets cannot change.")
+        playback = session.get(Job, case.playback_job_id) if case.playback_job_id else None
+        if playback and playback.status in queue.UNFINISHED:
+            queue.cancel(session, playback)
+        case.playback_job_id = None
+    case.setup = setup.model_dump()
+    for table in (Assessment, Measure):
+        session.execute(delete(table).where(table.case_id == case.id))
+    queue.analyse_anew(session, case)
+
+
+def _sampling(setup: Setup) -> list[tuple[list[int] | None, float]]:
+    return [(view.files, view.offset) for view in setup.views or [ViewSetup()]]

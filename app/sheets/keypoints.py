@@ -1,0 +1,154 @@
+"""Reads and writes rows of `time,part,joint,x,y[,z]`. There are millions, so Polars does it."""
+
+import io
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from app.errors import Refusal
+from app.sheets.grid import HEADER_WITHIN, Table, as_text, read_table
+from app.sheets.values import BLANKS
+
+MAX_BYTES = 500_000_000  # an hour of 75 joints at 30 FPS
+MAX_JOINTS, LARGEST = 200, 1e11
+LONGEST_STEP = 0.41  # seconds between frames
+ALIASES = {
+    "time": ["time", "seconds", "t", "timestamp", "time s"],
+    "part": ["part", "body part"],
+    "joint": ["joint", "landmark", "keypoint"],
+    **{axis: [axis] for axis in "xyz"},
+}
+PARTS = {"lefthand": "left_hand", "righthand": "right_hand", "body": "body"}
+PARTS |= {"left": "left_hand", "right": "right_hand", "pose": "body"}
+NEEDS = "the columns time (in seconds), part, joint, x, y and perhaps z"
+
+# For each part: its frames' times, its joints' names, and frames x joints x axes, NaN where lost.
+Keypoints = dict[str, tuple[NDArray[Any], list[str], NDArray[Any]]]
+
+
+def looks_like_sheet(head: bytes) -> bool:
+    """From its first kilobytes. Every video container has a zero byte that early."""
+    return bool(head) and (head.startswith((b"PK\3\4", b"\xff\xfe", b"\xfe\xff")) or 0 not in head)
+
+
+def read_keypoints(data: bytes) -> Keypoints:
+    if len(data) > MAX_BYTES:
+        raise Refusal(f"Keypoints may take {MAX_BYTES:,} bytes at most.", 413)
+    rows = _cells(data)
+    part = pl.col("part").str.replace_all(r"[\W_]", "").replace_strict(PARTS, default=None)
+    _refuse_first(rows, part.is_null(), "part", "is not left_hand, right_hand or body")
+    _refuse_first(rows, pl.col("joint") == "", "joint", "names no joint")
+    axes = [axis for axis in "xyz" if axis in rows.columns]
+    numbers = {
+        name: pl.col(name).str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        for name in ("time", *axes)
+    }
+    for name, number in numbers.items():
+        lost = pl.col(name).is_in(BLANKS) & (name != "time")
+        wrong = ~(number.abs() < LARGEST).fill_null(False) & ~lost
+        _refuse_first(rows, wrong, name, "is not a plain number")
+    joint = pl.col("joint").str.replace(r"[.,]0+$", "")
+    rows = rows.with_columns(part, joint, *(n.fill_nan(None) for n in numbers.values()))
+    if "z" in axes and rows["z"].is_null().all():
+        axes.remove("z")
+    elif "z" in axes:
+        flat = pl.col("z").is_null() & pl.col("x").is_not_null() & pl.col("y").is_not_null()
+        _refuse_first(rows, flat, "part", "has no z here, and other rows have one")
+    if (seen := rows.drop_nulls(axes)).is_empty():
+        raise Refusal("The file holds no keypoint.")
+    return {name: _frames(own, axes) for (name,), own in seen.group_by("part")}
+
+
+def _cells(data: bytes) -> pl.DataFrame:
+    """The columns that count, as lower-case text, with each row's number."""
+    if data.startswith(b"PK\3\4"):
+        table = _table(data)
+        cells = {name: [table.text(row, name) for row in table.rows] for name in table.columns}
+        rows = pl.DataFrame(cells, dict.fromkeys(cells, pl.String))
+        rows = rows.with_columns(row=pl.Series([row.number for row in table.rows], dtype=pl.Int64))
+    else:
+        lines = io.StringIO(as_text(data), newline=None)
+        table = _table("".join(islice(lines, HEADER_WITHIN)).encode())
+        lines.seek(0)
+        rows = _csv_cells(lines.read().encode(), table)
+    named = pl.col(*table.columns)
+    rows = rows.with_columns(named.fill_null("").str.strip_chars(' \t"\xa0').str.to_lowercase())
+    heading = table.header[table.columns["time"]].lower()
+    return rows.filter(pl.any_horizontal(named != "") & (pl.col("time") != heading))
+
+
+def _table(data: bytes) -> Table:
+    return read_table(data, ALIASES, lambda found: found >= ALIASES.keys() - {"z"}, NEEDS)
+
+
+def _csv_cells(text: bytes, table: Table) -> pl.DataFrame:
+    width = max(index for index, name in enumerate(table.header) if name) + 1
+    try:
+        rows = pl.read_csv(
+            text,
+            has_header=False,
+            separator=table.separator or ",",
+            skip_rows=table.header_row,
+            schema={f"column_{index + 1}": pl.String for index in range(width + 1)},
+            truncate_ragged_lines=True,
+            raise_if_empty=False,
+            missing_columns="insert",
+            extra_columns="ignore",
+        )
+    except pl.exceptions.PolarsError:
+        raise Refusal("The rows cannot be read. Is there a quote that is never closed?") from None
+    rows = rows.with_row_index("row", table.header_row + 1)
+    extra = f"column_{width + 1}"
+    cause = f"is one cell more than the header has. Is there a {table.separator!r} inside a number?"
+    _refuse_first(rows, pl.col(extra).str.strip_chars() != "", extra, cause.rstrip("?"), "?")
+    return rows.select("row", **{name: f"column_{i + 1}" for name, i in table.columns.items()})
+
+
+def _refuse_first(
+    rows: pl.DataFrame, wrong: pl.Expr, column: str, cause: str, end: str = "."
+) -> None:
+    if not (found := rows.filter(wrong)).is_empty():
+        place = f", column {column}" if column in ALIASES else ""
+        raise Refusal(f"Row {found['row'][0]}{place}: {found[column][0][:40]!r} {cause}{end}")
+
+
+def _frames(rows: pl.DataFrame, axes: list[str]) -> tuple[NDArray[Any], list[str], NDArray[Any]]:
+    names, part = rows["joint"].unique().sort().to_list(), rows["part"][0]
+    times, frame = np.unique(rows["time"].to_numpy(), return_inverse=True)
+    if len(names) > MAX_JOINTS or len(times) * len(names) > 30 * len(rows) + 10_000:
+        raise Refusal(
+            f"The {part} has {len(names)} joints at {len(times)} times. It may have {MAX_JOINTS}, "
+            "and the joints of one frame must share its time."
+        )
+    if len(times) > 5 and (step := np.median(np.diff(times))) > LONGEST_STEP:
+        raise Refusal(
+            f"The frames of the {part} are {step:g} apart. The time must be in seconds, "
+            "with 2.5 frames a second or more."
+        )
+    column = rows["joint"].cast(pl.Enum(names)).to_physical().to_numpy()
+    joints, points = np.full((len(times), len(names), len(axes)), np.nan), rows[axes].to_numpy()
+    joints[frame, column] = points
+    if len(clash := np.flatnonzero((joints[frame, column] != points).any(1))):
+        row = rows["row"][int(clash[0])]
+        raise Refusal(f"Row {row}: another row puts this joint elsewhere at the same time.")
+    return times, names, joints
+
+
+def write_keypoints(
+    parts: Mapping[str, NDArray[Any]], names: Mapping[str, Sequence[str]], rate: float
+) -> bytes:
+    """Of samples x joints x axes for each part."""
+    tables = []
+    for part, joints in parts.items():
+        sample, joint = np.nonzero(~np.isnan(joints[..., 0]))
+        columns = {"time": sample / rate, "part": pl.repeat(part, len(sample), eager=True)}
+        columns["joint"] = pl.Series(names[part]).gather(joint)
+        tables.append(
+            pl.DataFrame(columns | dict(zip("xyz", joints[sample, joint].T, strict=False)))
+        )
+    rows = pl.concat(tables).sort("time", maintain_order=True)
+    return rows.with_columns(pl.col(pl.Float64).round_sig_figs(8)).write_csv().encode()

@@ -1,0 +1,14 @@
+"""Chooses the analysis that a procedure needs."""
+
+from app.schemas.procedures import Procedure
+from app.settings import Settings
+from worker.pipeline import LoadedModel, Pipeline
+from worker.pose_pipeline import PosePipeline
+
+AnyPipeline = Pipeline | PosePipeline
+
+
+def pipeline_for(
+    settings: Settings, procedure: Procedure, model: LoadedModel | None = None
+) -> AnyPipeline:
+    return (PosePipeline if procedure.by_poses else Pipeline)(settings, procedure, model)
