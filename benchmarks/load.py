@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import psycopg
+import psutil
 import typer
 
 from surgiscore.simulation import simulate_case
@@ -68,6 +69,7 @@ def _poll_all(site: Site, name: str, paths: list[str], seconds: int) -> None:
         "/v1/cases?reference=R7",
         "/v1/trends?surgeon=S7",
     ]
+    before = _processor_seconds(site)
     with ThreadPoolExecutor(len(paths) + 3) as pool:
         uploads = [pool.submit(_stream, site, seconds, f"{name}{n}") for n in range(2)]
         lists = pool.submit(_poll, site, queries, seconds, 0.5)
@@ -80,7 +82,14 @@ def _poll_all(site: Site, name: str, paths: list[str], seconds: int) -> None:
     median, p99 = np.percentile(waits, [50, 99])
     slowest = [round(1000 * max(lists.result()[n :: len(queries)])) for n in range(len(queries))]
     print(f"{len(waits)} polls of {name}, no error: median {median:.0f} ms, p99 {p99:.0f} ms")
+    spent = (_processor_seconds(site) - before) / (seconds + 2)
+    print(f"  cores busy: API {spent[0]:.2f}, clients {spent[1]:.2f}, all {spent[2]:.2f}")
     print("  slowest of each query, ms:", dict(zip(queries, slowest, strict=True)), flush=True)
+
+
+def _processor_seconds(site: Site) -> np.ndarray:
+    api, machine = sum(sum(p.cpu_times()[:2]) for p in site.family("api")), psutil.cpu_times()
+    return np.array([api, time.process_time(), sum(machine) - machine.idle - machine.iowait])
 
 
 def _poll(site: Site, paths: list[str], seconds: int, phase: float) -> list[float]:
