@@ -1,25 +1,22 @@
 """Finds a case's current assessment, and ranks its measures among the site's other cases."""
 
-import threading
 from bisect import bisect_left, bisect_right
+from functools import lru_cache
+from typing import Any
 from uuid import UUID
 
-from cachetools import TTLCache
+from sqlalchemy import Select, bindparam, literal_column, select
 from sqlalchemy import case as sql_case
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app.cohorts import cohort_figures
 from app.errors import NotFound
 from app.schemas.assessments import AssessmentOut
-from app.scope import case_limits, get_case
+from app.scope import Reach, get_case
 from app.tables import ActiveModel, ApiKey, Assessment, Case, Job, Measure
 
 LEAST_OTHERS = 5
 MOST_COMPARED = 2000  # the newest cases
-# A cohort this large hardly moves in a minute, and pollers would otherwise read it each time.
-CACHED_FROM = 200
-_cohorts: TTLCache[tuple[object, ...], list[float]] = TTLCache(500, 60)
-_cohorts_lock = threading.Lock()
 
 
 _ACTIVE = select(ActiveModel.model_id).where(ActiveModel.procedure == Case.procedure)
@@ -28,7 +25,13 @@ CURRENT_FIRST = (
     sql_case((Assessment.model_id == _ACTIVE.scalar_subquery(), 0), else_=1),
     Assessment.id.desc(),
 )
-_CURRENT = select(Assessment).join(Case).order_by(*CURRENT_FIRST).limit(1)
+
+
+@lru_cache(1000)
+def _current(reach: Reach) -> Select[Any]:
+    ours = select(Assessment).join(Case).where(Case.id == bindparam("id"), *reach.limits)
+    # As a parameter, the limit would keep Postgres from reusing its plan.
+    return ours.order_by(*CURRENT_FIRST).limit(literal_column("1"))
 
 
 def find_assessment(
@@ -38,10 +41,10 @@ def find_assessment(
 
     It is polled, so it takes one query. Only a worker passes no key.
     """
-    conditions = [Case.id == case_id, *(case_limits(key) if key else [])]
+    query = _current(Reach.of(key) if key else Reach())
     if model_id:
-        conditions.append(Assessment.model_id == model_id)
-    if found := session.scalar(_CURRENT.where(*conditions)):
+        query = query.where(Assessment.model_id == model_id)
+    if found := session.scalar(query, {"id": case_id}):
         return found
     case = get_case(session, key, case_id) if key else session.get_one(Case, case_id)
     if model_id:
@@ -68,13 +71,11 @@ def with_percentiles(session: Session, row: Assessment) -> AssessmentOut:
 
 
 def _cohort(session: Session, cohort: str, name: str) -> list[float]:
-    key = (session.get_bind(), cohort, name)
-    with _cohorts_lock:
-        if values := _cohorts.get(key):
-            return values
-    alike = select(Measure.value).where(Measure.cohort == cohort, Measure.name == name)
-    values = sorted(session.scalars(alike.order_by(Measure.case_id.desc()).limit(MOST_COMPARED)))
-    if len(values) >= CACHED_FROM:
-        with _cohorts_lock:
-            _cohorts[key] = values
-    return values
+    def read() -> tuple[int, list[float]]:
+        alike = select(Measure.value).where(Measure.cohort == cohort, Measure.name == name)
+        values = sorted(
+            session.scalars(alike.order_by(Measure.case_id.desc()).limit(MOST_COMPARED))
+        )
+        return len(values), values
+
+    return cohort_figures(session, (cohort, name), read)

@@ -1,10 +1,14 @@
 """Records who viewed, changed, exported or deleted what. Entries outlive what they describe."""
 
+import asyncio
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
 from uuid import UUID
 
 from cachetools import TTLCache
+from sqlalchemy import insert
 from starlette.concurrency import run_in_threadpool
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -29,12 +33,22 @@ UNAUDITED_VIEWS = (
 REPEAT_SECONDS = 300  # one key's repeated views of one thing count once in this time
 
 
+_INSERT = insert(AuditEntry)
+
+
+@dataclass
+class _Batch:
+    entries: list[dict[str, Any]] = field(default_factory=list)
+    stored: bool = False
+
+
 class Audit:
     """Writes before the answer is sent, so nothing is shown that was not recorded."""
 
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app, self._service = app, service
         self._recent: TTLCache[object, bool] = TTLCache(50_000, REPEAT_SECONDS)
+        self._batch, self._writing = _Batch(), asyncio.Lock()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         state = scope.setdefault("state", {})
@@ -59,16 +73,24 @@ class Audit:
             return
         who = {"key_id": state["key"].id, "actor": state["key"].name}
         address = scope["client"] and scope["client"][0]
-        entries = [
-            AuditEntry(**who, action=action, target_id=t, status=status, address=address)
-            for t in targets
-        ]
-        await run_in_threadpool(self._store, entries)
+        common = who | {"action": action, "status": status, "address": address}
+        await self._write([common | {"target_id": target} for target in targets])
         self._recent[signature] = True
 
-    def _store(self, entries: list[AuditEntry]) -> None:
-        with self._service.transaction() as session:
-            session.add_all(entries)
+    async def _write(self, entries: list[dict[str, Any]]) -> None:
+        """Entries that come while the disk is busy share the next commit."""
+        batch = self._batch
+        batch.entries += entries
+        async with self._writing:
+            if not batch.stored:
+                if self._batch is batch:
+                    self._batch = _Batch()
+                await run_in_threadpool(self._store, batch.entries)
+                batch.stored = True
+
+    def _store(self, entries: list[dict[str, Any]]) -> None:
+        with self._service.engine.begin() as connection:
+            connection.execute(_INSERT, entries)
 
 
 def _ids_in(values: Iterable[str]) -> list[UUID]:

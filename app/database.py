@@ -14,6 +14,8 @@ from sqlalchemy.sql.functions import FunctionElement
 from app.errors import Refusal
 from app.settings import Settings
 
+MOST_CONNECTIONS = 15  # of one process, opened as they are needed
+
 
 def connect(settings: Settings) -> Engine:
     if settings.database_url:
@@ -29,6 +31,10 @@ def connect(settings: Settings) -> Engine:
     idle_limit = f"-c idle_in_transaction_session_timeout={settings.lease_seconds * 1000:.0f}"
     return create_engine(
         url.set(drivername="postgresql+psycopg"),
+        # An overflow connection is closed after each use, and under load those starve the rest.
+        pool_size=MOST_CONNECTIONS,
+        max_overflow=0,
+        pool_use_lifo=True,
         pool_pre_ping=True,
         hide_parameters=True,
         connect_args={"connect_timeout": 5, "options": idle_limit},

@@ -3,11 +3,13 @@
 import asyncio
 import hashlib
 import math
+import os
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
+from typing import BinaryIO
 
 from fastapi import Request
 from python_multipart import MultipartParser
@@ -18,7 +20,7 @@ from app.errors import Refusal
 from app.limits import check_file_count, check_size
 from app.service import Service
 
-WRITE_BYTES = 4 << 20
+WRITE_BYTES, CHECK_EVERY = 4 << 20, 16 << 20
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,16 @@ async def drain(request: Request, write: Callable[[bytes], object], idle_seconds
         await asyncio.to_thread(write_all, held)
 
 
+def _start_writing_out(file: BinaryIO) -> None:
+    """Left alone, Linux flushes gigabytes in one burst, and every commit waits behind it.
+
+    This advice starts the write. It evicts only what is already on disk, which these bytes are not.
+    """
+    if hasattr(os, "posix_fadvise"):
+        start = max(0, file.tell() - CHECK_EVERY)
+        os.posix_fadvise(file.fileno(), start, 0, os.POSIX_FADV_DONTNEED)
+
+
 class _Files:
     """Writes files one after another, counting the bytes that really arrive."""
 
@@ -76,9 +88,10 @@ class _Files:
     def write(self, data: bytes | memoryview) -> None:
         self._total += len(data)
         too_large = self._total > self._service.settings.max_case_bytes
-        if too_large or self._total - self._checked > 16 * WRITE_BYTES:
+        if too_large or self._total - self._checked > CHECK_EVERY:
             self._checked = self._total
             check_size(self._service, self._total, 0)
+            _start_writing_out(self._file)
         self._file.write(data)
         self._hash.update(data)
 

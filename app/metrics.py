@@ -1,5 +1,6 @@
 """Prometheus metrics. Those of jobs and workers come from the database, so any API has them all."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from statistics import fmean
@@ -7,6 +8,7 @@ from typing import Any
 
 from prometheus_client import Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 from sqlalchemy import func, select
 
@@ -60,7 +62,8 @@ class _SiteCollector(Collector):
             "workers", "Live workers.", ["queue"], {(q,): workers.count(q) for q in QUEUES}
         )
         yield _gauge("webhooks_pending", "Deliveries not yet made.", [], {(): pending})
-        yield from REQUEST_SECONDS.collect()
+        several = "PROMETHEUS_MULTIPROC_DIR" in os.environ
+        yield from (MultiProcessCollector(None) if several else REQUEST_SECONDS).collect()
 
 
 def render_metrics(service: Service) -> bytes:

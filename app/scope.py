@@ -1,9 +1,10 @@
 """Which cases and jobs a key may see, and in whose name it may act."""
 
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Select, select
+from sqlalchemy import ColumnElement, Select, bindparam, select
 from sqlalchemy.orm import Session
 
 from app.errors import NotFound, Refusal
@@ -11,20 +12,35 @@ from app.roles import Role
 from app.tables import ApiKey, Case, Job, lock_case
 
 
-def case_limits(key: ApiKey) -> list[ColumnElement[bool]]:
+class Reach(NamedTuple):
     """An uploader sees only what it sent, and a surgeon's key only that surgeon's cases."""
-    limits = [Case.uploaded_by == key.name] if key.role == Role.uploader else []
-    return [*limits, Case.surgeon == key.surgeon] if key.surgeon else limits
+
+    uploaded_by: str | None = None
+    surgeon: str | None = None
+
+    @classmethod
+    def of(cls, key: ApiKey) -> "Reach":
+        return cls(key.name if key.role == Role.uploader else None, key.surgeon)
+
+    @property
+    def limits(self) -> list[ColumnElement[bool]]:
+        return [getattr(Case, name) == value for name, value in self._asdict().items() if value]
 
 
 def visible_cases(key: ApiKey) -> Select[Any]:
-    return select(Case).where(*case_limits(key))
+    return select(Case).where(*Reach.of(key).limits)
 
 
-def visible_jobs(key: ApiKey) -> Select[Any]:
-    if limits := case_limits(key):
+def visible_jobs(reach: Reach) -> Select[Any]:
+    if limits := reach.limits:
         return select(Job).join(Case, Case.id == Job.case_id).where(*limits)
     return select(Job)
+
+
+@lru_cache(1000)
+def _job_by_id(reach: Reach) -> Select[Any]:
+    """Jobs are polled, and building a query costs more than running it."""
+    return visible_jobs(reach).where(Job.id == bindparam("id"))
 
 
 def get_case(session: Session, key: ApiKey, case_id: UUID, *, lock: bool = False) -> Case:
@@ -36,7 +52,7 @@ def get_case(session: Session, key: ApiKey, case_id: UUID, *, lock: bool = False
 
 
 def get_job(session: Session, key: ApiKey, job_id: UUID) -> Job:
-    if job := session.scalar(visible_jobs(key).where(Job.id == job_id)):
+    if job := session.scalar(_job_by_id(Reach.of(key)), {"id": job_id}):
         return job
     raise NotFound("There is no such job.")
 

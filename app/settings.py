@@ -31,6 +31,7 @@ class Settings(BaseSettings):
     min_free_bytes: int = Field(default=GIGABYTE, ge=0)
     upload_idle_seconds: float = Field(default=30, gt=0)
 
+    api_processes: int | None = Field(default=None, ge=1, le=64)
     lease_seconds: float = Field(default=60, gt=0)
     stall_seconds: float = Field(default=600, gt=0)
     checkpoint_seconds: float = Field(default=30, gt=0)

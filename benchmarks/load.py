@@ -1,5 +1,6 @@
 """Many pollers on a large site, while two uploads stream. The clients share the machine."""
 
+import gc
 import http.client
 import random
 import tempfile
@@ -10,8 +11,8 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-import psycopg
 import psutil
+import psycopg
 import typer
 
 from surgiscore.simulation import simulate_case
@@ -40,7 +41,7 @@ ANALYZE;
 """
 
 
-def main(cases: int = 100_000, clients: int = 200, seconds: int = 20) -> None:
+def main(cases: int = 100_000, clients: int = 200, seconds: int = 30) -> None:
     with (
         closing(Postgres()) as postgres,
         closing(Redis()) as redis,
@@ -57,6 +58,10 @@ def main(cases: int = 100_000, clients: int = 200, seconds: int = 20) -> None:
                 row[0]
                 for row in database.execute("SELECT id FROM cases WHERE reference IS NOT NULL")
             ]
+        site.kill("api")  # so that it has no connection or query ready
+        site.start_api()
+        time.sleep(5)
+        gc.freeze()  # a pause of the clients would count against the server
         for name, path in (("jobs", "/v1/jobs/{}"), ("assessments", "/v1/cases/{}/assessment")):
             paths = [path.format(each) for each in random.Random(0).sample(ids, clients)]
             _poll_all(site, name, paths, seconds)
@@ -67,6 +72,9 @@ def _poll_all(site: Site, name: str, paths: list[str], seconds: int) -> None:
         "/v1/cases",
         "/v1/cases?surgeon=S7",
         "/v1/cases?reference=R7",
+        "/v1/cases?search=r7777",
+        "/v1/cases?status=failed",
+        "/v1/jobs",
         "/v1/trends?surgeon=S7",
     ]
     before = _processor_seconds(site)

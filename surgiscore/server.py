@@ -1,9 +1,11 @@
 """Runs the API and the workers, together or apart."""
 
+import gc
 import os
 import signal
 import socket
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Sequence
 
@@ -18,9 +20,12 @@ from app.roles import Role
 from app.service import Service
 from app.settings import Settings
 from app.tables import ApiKey
+from models.cores import usable_cores
 from surgiscore.keys import create_key
+from worker.child import kept_running
 
 SHUTDOWN_SECONDS = 20
+MOST_API_PROCESSES = 4
 
 # Runs beside the API once it listens, given its URL.
 Companion = Callable[[Service, str], None]
@@ -58,10 +63,22 @@ def serve_embedded(settings: Settings, port: int, companion: Companion | None = 
 
 
 def serve_api(settings: Settings, host: str, port: int) -> None:
+    """On Postgres, several processes share the port, as one can use only one core."""
     configure_logging()
     service = open_service(settings)
-    with _listen(host, port) as listener:
-        _run_api(service, listener)
+    usual = min(MOST_API_PROCESSES, usable_cores()) if service.engine.name == "postgresql" else 1
+    with _listen(host, port) as listener, tempfile.TemporaryDirectory() as counters:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = counters
+        others = {
+            f"API process {number + 1}": (_share_port, settings, listener)
+            for number in range(1, settings.api_processes or usual)
+        }
+        with kept_running(others, SHUTDOWN_SECONDS):
+            _run_api(service, listener)
+
+
+def _share_port(settings: Settings, listener: socket.socket) -> None:
+    _run_api(Service(settings), listener)
 
 
 def serve_workers(settings: Settings, queues: Sequence[str] | None) -> None:
@@ -139,6 +156,10 @@ def _run_api(
 
     threading.Thread(target=accompany, daemon=True).start()
     _exit_on_signals()  # uvicorn raises the signal again once it has stopped
+    with service.celery.connection_for_write() as broker:
+        broker.transport.driver_version()  # its imports would hold up the first upload's polls
+    gc.freeze()  # or each full collection would stop every request, to walk all that is imported
+    sys.setswitchinterval(0.001)  # a poll needs the interpreter often, and a long list holds it
     server.run([listener])
     if failures:
         raise failures[0]

@@ -13,7 +13,7 @@ from app.errors import NotFound
 from app.paging import Paging, matching
 from app.schemas.cases import JobOut
 from app.schemas.common import Page
-from app.scope import get_job, visible_jobs
+from app.scope import Reach, get_job, visible_jobs
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 
@@ -31,7 +31,7 @@ def list_jobs(
     case_id: UUID | None = None,
 ) -> Page[JobOut]:
     """Jobs, newest first."""
-    query = matching(visible_jobs(key), status=status, kind=kind, case_id=case_id)
+    query = matching(visible_jobs(Reach.of(key)), status=status, kind=kind, case_id=case_id)
     with service.reading() as session:
         return paging.of(session, query, JobOut.model_validate)
 

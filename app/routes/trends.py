@@ -4,9 +4,11 @@ from uuid import UUID
 
 from fastapi import APIRouter, Query
 from pydantic import Field
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
+from sqlalchemy.orm import Session
 
 from app.access import Backend, Viewer
+from app.cohorts import cohort_figures
 from app.paging import matching
 from app.procedures import find_procedure
 from app.schemas.assessments import Interval
@@ -73,9 +75,7 @@ def read_trend(
         rows = session.execute(
             own.where(scored, Case.surgeon == surgeon).order_by(Case.id.desc()).limit(MOST_POINTS)
         ).all()
-        count = session.scalar(select(func.count()).where(scored)) or 0
-        ranked = select(Assessment.grs).where(scored).order_by(Assessment.grs).limit(1)
-        quartiles = [session.scalar(ranked.offset(count * n // 4)) for n in (1, 2, 3)]
+        quartiles = cohort_figures(session, active.model_id, lambda: _quartiles(session, scored))
     points = (
         TrendPoint(case_id=id_, reference=name, date=on or sent.date(), grs=grs)
         for id_, name, on, sent, grs in rows
@@ -85,5 +85,13 @@ def read_trend(
         synthetic=card["synthetic"],
         beats_baselines=card["beats_baselines"],
         cases=sorted(points, key=lambda point: (point.date, point.case_id)),
-        cohort_quartiles=quartiles if count >= LEAST_COHORT else None,
+        cohort_quartiles=quartiles or None,
     )
+
+
+def _quartiles(session: Session, scored: ColumnElement[bool]) -> tuple[int, list[float]]:
+    if (count := session.scalar(select(func.count()).where(scored)) or 0) < LEAST_COHORT:
+        return count, []
+    ranked = select(Assessment.grs).where(scored).order_by(Assessment.grs).limit(1)
+    found = (session.scalar(ranked.offset(count * n // 4)) for n in (1, 2, 3))
+    return count, [grs for grs in found if grs is not None]

@@ -44,7 +44,9 @@ def read_keypoints(data: bytes) -> Keypoints:
     _refuse_first(rows, pl.col("joint") == "", "joint", "names no joint")
     axes = [axis for axis in "xyz" if axis in rows.columns]
     numbers = {
-        name: pl.col(name).str.replace_many({",": ".", "\u2212": "-"}).cast(pl.Float64, strict=False)
+        name: pl.col(name)
+        .str.replace_many({",": ".", "\u2212": "-"})
+        .cast(pl.Float64, strict=False)
         for name in ("time", *axes)
     }
     for name, number in numbers.items():

@@ -1,6 +1,7 @@
 """Every route, with no key and with each role."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from uuid import uuid4
 
@@ -159,3 +160,12 @@ def test_the_audit_log_says_who_did_what_and_outlives_the_case(api):
         ("Ada", "delete_case", 403),
         ("ops", "delete_case", 204),
     ]
+
+
+@both_databases
+def test_views_that_arrive_together_are_each_recorded(api):
+    cases = [api.upload(b"%d" % n)["id"] for n in range(20)]
+    with api, ThreadPoolExecutor(20) as pool:
+        list(pool.map(lambda case: api.ok("GET", f"/v1/cases/{case}"), cases))
+    entries = api.ok("GET", "/v1/audit", params={"limit": 100})["items"]
+    assert sorted(e["target_id"] for e in entries if e["action"] == "read_case") == cases

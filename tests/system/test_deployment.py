@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from textwrap import dedent
 
+import httpx
 import pytest
 from obstore.store import S3Store
 
@@ -220,3 +221,22 @@ def test_a_full_disk_gives_a_clear_error_and_corrupts_nothing(tmp_path):
     site.environment["PYTHONPATH"] = str(ROOT)
     script = 'mkdir state; mount -t tmpfs -o size=8m tmpfs state; "$1" fill.py'
     assert in_namespace(["--mount"], script, site, sys.executable) == "[('ok',)]\n"
+
+
+def test_several_api_processes_share_the_port_and_their_metrics(postgres, redis, tmp_path):
+    settings = {"database_url": postgres.new_database(), "broker_url": redis.url}
+    with Site(tmp_path, queues=(), api_processes=2, **settings) as site:
+
+        def ask():
+            return httpx.get(f"{site.url}/v1/jobs", headers=site.client.http.headers, timeout=60)
+
+        first = site.family("api")[0]
+        first.suspend()
+        assert ask().is_success  # so by the other
+        first.resume()
+        (other,) = (p for p in site.family("api") if "spawn_main" in " ".join(p.cmdline()))
+        other.kill()
+        assert ask().is_success
+        counted = 'surgiscore_request_seconds_count{route="list_jobs",status="2xx"} 2.0'
+        eventually(lambda: counted in site.client.http.get("/metrics").text, 10)
+        eventually(lambda: "API process 2 ended" in site.log.read_text())
