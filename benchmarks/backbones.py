@@ -44,16 +44,21 @@ def examples_of(trials: list[Trial], backbone: str, precision: str) -> list[Exam
     return examples
 
 
+def scores_of(learned: Learned, examples: list[Example]) -> np.ndarray:
+    recordings, events = [e.recording for e in examples], learned.detector.probabilities
+    return np.array([learned.skill.score(each, events(each)).value for each in recordings])
+
+
 def main(
     datasets: Path,
-    compare: Annotated[list[str], typer.Option(help="BACKBONE:PRECISION")] = [  # noqa: B006
+    compare: Annotated[list[str], typer.Option(help="BACKBONE:PRECISION,...")] = [  # noqa: B006
         "resnet18:int8",
         "resnet50:int8",
-        "dinov2-small:bfloat16",
+        "dinov2-small:bfloat16,float16",
     ],
 ) -> None:
     trials = read_trials(datasets / "jigsaws/Knot_Tying", "left")
-    for backbone, precision in (each.split(":") for each in compare):
+    for backbone, precisions in (each.split(":") for each in compare):
         exact = examples_of(trials, backbone, "float32")
         seen, unseen = [e for n, e in enumerate(exact) if n % 3], exact[::3]
         learned = Learned(rated=seen, labelled=seen)
@@ -62,24 +67,13 @@ def main(
         chances = np.vstack([detector.probabilities(e.recording) for e in unseen])
         targets = np.vstack([e.events for e in unseen])
         print(f"  gesture accuracy {event_accuracy(chances, targets):.3f}")
-        if precision == "float32":
-            continue
-        quick = examples_of(trials[::3], backbone, precision)
+        quick = {p: examples_of(trials[::3], backbone, p) for p in precisions.split(",") if p}
         equal = replace(recipe_for(PROCEDURE).as_in_the_paper(), epochs=60)
         for name, recipe in (("default", recipe_for(PROCEDURE)), ("four equal paths", equal)):
             learn_skill(learned, recipe, "cpu", QUIET)
-            scores = [
-                [
-                    learned.skill.score(e.recording, detector.probabilities(e.recording)).value
-                    for e in each
-                ]
-                for each in (unseen, quick)
-            ]
-            gaps = np.abs(np.subtract(*scores))
-            print(
-                f"  {name}: GRS off by {gaps.mean():.2%} of the scale, at most {gaps.max():.2%}",
-                flush=True,
-            )
+            for precision, examples in quick.items():
+                gaps = np.abs(scores_of(learned, unseen) - scores_of(learned, examples))
+                print(f"  {precision}, {name}: GRS off by at most {gaps.max():.2%}", flush=True)
 
 
 if __name__ == "__main__":

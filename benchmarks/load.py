@@ -88,11 +88,12 @@ def _poll_all(site: Site, name: str, paths: list[str], seconds: int) -> None:
     waits = 1000 * np.concatenate([poll.result() for poll in polls])
     assert [upload.result() for upload in uploads] == [202, 202]
     median, p99 = np.percentile(waits, [50, 99])
-    slowest = [round(1000 * max(lists.result()[n :: len(queries)])) for n in range(len(queries))]
     print(f"{len(waits)} polls of {name}, no error: median {median:.0f} ms, p99 {p99:.0f} ms")
     spent = (_processor_seconds(site) - before) / (seconds + 2)
     print(f"  cores busy: API {spent[0]:.2f}, clients {spent[1]:.2f}, all {spent[2]:.2f}")
-    print("  slowest of each query, ms:", dict(zip(queries, slowest, strict=True)), flush=True)
+    for index, query in enumerate(queries):
+        own = 1000 * np.array(lists.result()[index :: len(queries)])
+        print(f"  {query}: median {np.median(own):.0f} ms, slowest {own.max():.0f} ms", flush=True)
 
 
 def _processor_seconds(site: Site) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from models.events import SUREST_LOGIT, EventDetector, centred_rows
+from models.events import EventDetector, centred_rows, steady_looks
 from models.features import Array
 from models.folds import assign_folds
 from models.nets.batches import draw_batches, excerpt_lengths
@@ -15,18 +15,20 @@ from models.nets.layers import Packing
 from models.nets.mstcn import MsTcn, segmentation_loss
 from models.recipe import Example
 from models.recording import Recording
-from models.workflow import Workflow
+from models.workflow import Workflow, nearest_states
 
 FOLDS = 3
 VISUAL_COMPONENTS = 48
-LEAST_STEPS, MOST_STEPS, EPOCHS = 420, 2000, 10
+LEAST_STEPS, MOST_STEPS, EPOCHS = 420, 2000, 30
 SHORTEST_WINDOW, LONGEST_WINDOW, BATCH = 112, 512, 4
 LEARNING_RATE, WEIGHT_DECAY = 1.2e-2, 0.05
 FRAMES_FOR_SCALING = 20_000
-FRAMES_FOR_LINEAR, LINEAR_FREEDOM = 3000, 0.002
+FRAMES_FOR_LINEAR = 3000
+LINEAR_FREEDOM = 0.3  # for each case: its samples are too alike to count one by one
+NEVER = -1000  # the logit of a state that a member did not see
 BALANCE = 0.7  # 0 weighs every sample alike, and 1 every event of every case
-# With few labelled cases the network overfits, and the linear model does better.
-LINEAR_SHARES = (0.0, 0.3, 1.0)
+# With few labelled cases the network overfits, and they are too few to choose a blend by.
+LINEAR_CASES, LINEAR_SHARES = 3, (0.3, 0.75)
 
 
 def train_detector(
@@ -49,6 +51,8 @@ def train_detector(
     folds = assign_folds(groups, FOLDS)
     members = [np.flatnonzero(np.not_equal(folds, member)).tolist() for member in range(FOLDS + 1)]
     centre, projection = _fit_projection(recordings, inputs)
+    cases = list(zip(recordings, targets, strict=True))
+    workflows = [Workflow.fit([targets[i] for i in seen]) for seen in members]
     torch.manual_seed(seed)
     detector = EventDetector(
         list(classes),
@@ -56,23 +60,15 @@ def train_detector(
         centre,
         projection,
         MsTcn(len(members), projection.shape[1] + 2, len(classes)),
-        np.stack([_fit_linear([(recordings[i], targets[i]) for i in seen]) for seen in members]),
-        linear_share=0.0,
-        workflows=[Workflow.fit([targets[i] for i in seen]) for seen in members],
+        np.stack([_fit_linear([cases[i] for i in seen], workflows[-1].states) for seen in members]),
+        linear_share=float(np.clip(LINEAR_CASES / len(examples), *LINEAR_SHARES)),
+        workflows=workflows,
         unseen_by={example.id: fold for example, fold in zip(examples, folds, strict=True)},
     )
     values = [detector.prepare(recording).to(device) for recording in recordings]
     wanted = [torch.as_tensor(each, device=device).T for each in targets]
     _optimise(detector.network.to(device), values, wanted, members, seed, on_progress)
     detector.network.cpu().eval()
-
-    held_out = [(detector.logits(r, fold), fold) for r, fold in zip(recordings, folds, strict=True)]
-
-    def held_out_error(share: float) -> float:
-        chances = (detector.blend(logits, share, fold) for logits, fold in held_out)
-        return sum(np.square(c - t).mean() for c, t in zip(chances, targets, strict=True))
-
-    detector.linear_share = min(LINEAR_SHARES, key=held_out_error)
     return detector
 
 
@@ -88,26 +84,25 @@ def _fit_projection(recordings: list[Recording], inputs: list[str]) -> tuple[Arr
     return centre, np.hstack([components, scale[:, visual:]]).astype(np.float32)
 
 
-def _fit_linear(cases: list[tuple[Recording, Array]]) -> Array:
-    """A logistic regression for each event, on the visual features alone."""
+def _fit_linear(cases: list[tuple[Recording, Array]], states: Array) -> Array:
+    """One logistic regression over the sets of events that were seen together, on looks alone."""
     from sklearn.linear_model import LogisticRegression  # slow to import
 
     stride = max(1, sum(len(targets) for _, targets in cases) // FRAMES_FOR_LINEAR)
-    rows = np.vstack([centred_rows(recording, ["visual"])[::stride] for recording, _ in cases])
-    labels = [targets[recording.usable][::stride] for recording, targets in cases]
-    # A sample weighs more the rarer its rarest event is in its case; "no event" counts as one.
-    marked = (np.column_stack([each, ~each.any(1)]) for each in labels)
-    rarity = np.concatenate([(each / each.sum(0).clip(1)).max(1) ** BALANCE for each in marked])
-    spread, labelled = rows.std(0) + 1e-6, np.vstack(labels)
-    weights = np.zeros((rows.shape[1] + 1, labelled.shape[1]), np.float32)
-    for index, column in enumerate(labelled.T):
-        if column.all() or not column.any():
-            weights[-1, index] = SUREST_LOGIT * (2 * column[0] - 1)
-            continue
+    rows = np.vstack([steady_looks(recording)[::stride] for recording, _ in cases])
+    labels = [nearest_states(t[recording.usable][::stride], states) for recording, t in cases]
+    # A sample weighs more the rarer its state is in its case.
+    rarity = np.concatenate([np.bincount(each)[each] ** -BALANCE for each in labels])
+    spread, labelled = rows.std(0) + 1e-6, np.concatenate(labels)
+    weights = np.zeros((rows.shape[1] + 1, len(states)), np.float32)
+    weights[-1] = NEVER
+    weights[-1, seen := np.unique(labelled)] = 0
+    if len(seen) > 1:
         with warnings.catch_warnings(action="ignore"):  # that it stops before it has converged
-            fit = LogisticRegression(C=LINEAR_FREEDOM, max_iter=30)
-            fit.fit(rows / spread, column, rarity / rarity.mean())
-        weights[:, index] = np.append(fit.coef_[0] / spread, fit.intercept_)
+            fit = LogisticRegression(C=LINEAR_FREEDOM, max_iter=60)
+            fit.fit(rows / spread, labelled, len(cases) * rarity / rarity.sum())
+        # Of two states, only the second has weights.
+        weights[:, seen[-len(fit.coef_) :]] = np.vstack([(fit.coef_ / spread).T, fit.intercept_])
     return weights
 
 

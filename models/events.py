@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.special import expit
+from scipy.ndimage import gaussian_filter1d
+from scipy.special import expit, logit, softmax
 from torch import Tensor
 
 from models.features import Array
@@ -19,6 +20,7 @@ from models.recording import Recording, runs
 from models.workflow import Workflow
 
 SUREST_LOGIT = 7
+STEADYING = 4  # samples
 
 Span = tuple[str, float, float]  # event, start and end in seconds
 
@@ -36,6 +38,11 @@ def centred_rows(recording: Recording, inputs: Sequence[str]) -> Array:
     return np.hstack([r if name == "kinematics" else r - r.mean(0) for name, r in rows.items()])
 
 
+def steady_looks(recording: Recording) -> Array:
+    """The visual features, less what changes from one sample to the next."""
+    return gaussian_filter1d(centred_rows(recording, ["visual"]), STEADYING, axis=0)
+
+
 @dataclass
 class EventDetector:
     """Its last member learned from every labelled case, and each other from all but some."""
@@ -45,7 +52,7 @@ class EventDetector:
     centre: Array
     projection: Array  # scales every input, and reduces the visual ones to their main components
     network: MsTcn
-    linear: Array  # members x (visual features + a constant) x classes
+    linear: Array  # members x (visual features + a constant) x the last workflow's states
     linear_share: float
     workflows: list[Workflow]
     unseen_by: dict[str, int]  # for each labelled case, the member that did not learn from it
@@ -62,8 +69,13 @@ class EventDetector:
         with torch.inference_mode():
             logits = self.network(values.expand(packing.members, -1, -1), packing)[-1]
         logits = logits.clamp(-SUREST_LOGIT, SUREST_LOGIT)
-        visual, linear = centred_rows(recording, ["visual"]), self.linear[member]
-        by_frame = recording.on_clock(visual @ linear[:-1], 0) + linear[-1]
+        linear = self.linear[member]
+        by_state = softmax(
+            recording.on_clock(steady_looks(recording) @ linear[:-1], 0) + linear[-1], 1
+        )
+        by_frame = logit(
+            (by_state @ self.workflows[-1].states).clip(*expit([-SUREST_LOGIT, SUREST_LOGIT]))
+        )
         return (logits.mean(0) if member < 0 else logits[member]).T.numpy(), by_frame
 
     def blend(self, logits: tuple[Array, Array], linear_share: float, member: int) -> Array:

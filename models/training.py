@@ -19,7 +19,7 @@ from models.recipe import Example, Recipe
 from models.scorer import Scorer, train_scorer
 from models.skill import SkillModel
 
-SHARE_PENALTY = 0.1  # pull towards equal shares, against the squared errors summed over cases
+SHARE_PENALTY = 0.1  # pull towards the best path alone, against the cases' summed squared errors
 LEAST_SHARE = 0.02
 ITEM_PENALTY = 20.0
 LEAST_ITEM_RATINGS = 8
@@ -89,7 +89,8 @@ def train_skill(
     model = SkillModel(
         scorer,
         shares,
-        conformal_margin(held_out.model - ratings),
+        # A surgeon's errors go together, so a few surgeons understate a new one's.
+        conformal_margin(held_out.model - ratings) * (1 + 1 / len(set(surgeons))) ** 0.5,
         _fit_item_offsets(examples, totals),
         familiarity,
         {example.id: int(fold) for example, fold in zip(examples, folds, strict=True)},
@@ -99,12 +100,13 @@ def train_skill(
 
 def _fit_shares(totals: Array, ratings: Array) -> Array:
     """Shares that sum to 1. A path that cannot rank unseen surgeons keeps only a token one."""
-    ranks = np.array([spearman(path, ratings) > 0 for path in totals.T])
-    shares = np.zeros(len(ranks))
+    correlations = np.array([spearman(path, ratings) for path in totals.T])
+    ranks, shares = correlations > 0, np.zeros(len(correlations))
     if count := ranks.sum():
         pull, sum_to_one = np.sqrt(SHARE_PENALTY), 100
         system = np.vstack([totals[:, ranks], pull * np.eye(count), np.full(count, sum_to_one)])
-        wanted = np.concatenate([ratings, np.full(count, pull / count), [sum_to_one]])
+        best = np.arange(count) == correlations[ranks].argmax()
+        wanted = np.concatenate([ratings, pull * best, [sum_to_one]])
         shares[ranks] = nnls(system, wanted)[0]
     shares = shares.clip(LEAST_SHARE)
     return shares / shares.sum()

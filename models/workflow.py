@@ -16,6 +16,10 @@ UNSEEN_TRANSITION = 0.02  # counts; an order that no case showed is unlikely, no
 OBSERVATIONS_PER_EVENT = 12
 
 
+def nearest_states(targets: Array, states: Array) -> Array:
+    return (2 * targets @ states.T - states.sum(1)).argmax(1)
+
+
 @dataclass(frozen=True)
 class Workflow:
     states: Array  # states x classes, 0 or 1
@@ -30,7 +34,7 @@ class Workflow:
         opening = np.full(len(states), UNSEEN_TRANSITION)
         moves = np.full((len(states), len(states)), UNSEEN_TRANSITION)
         for case in targets:
-            path = (2 * case @ states.T - states.sum(1)).argmax(1)  # the nearest state
+            path = nearest_states(case, states)
             opening[path[0]] += 1
             np.add.at(moves, (path[:-1], path[1:]), 1)
         events = len(targets) + moves.sum() - moves.trace()
