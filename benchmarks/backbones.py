@@ -3,12 +3,15 @@
 python -m benchmarks.backbones DATASETS
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import typer
+from torch import Tensor
+from torch.nn import functional
 
 from app.procedures import built_in
 from app.settings import Settings
@@ -25,6 +28,20 @@ from worker.video.sampler import inspect_videos
 # A fifth of the usual rate, to be quick. With fewer samples, rounding averages out less.
 PROCEDURE = built_in()["jigsaws-knot-tying"].model_copy(update={"sample_rate": 1})
 QUIET = Stages(lambda *_: None)
+
+
+def accumulate_in_float32() -> None:
+    """As 16-bit hardware does. A processor without it takes hours over the same rounded values."""
+
+    def widened(operation: Callable[..., Tensor]) -> Callable[..., Tensor]:
+        def run(*values: Any, **options: Any) -> Tensor:
+            wide = (each.float() if isinstance(each, Tensor) else each for each in values)
+            return operation(*wide, **options).to(values[0].dtype)
+
+        return run
+
+    for name in ("linear", "conv2d", "scaled_dot_product_attention"):
+        setattr(functional, name, widened(getattr(functional, name)))
 
 
 def examples_of(trials: list[Trial], backbone: str, precision: str) -> list[Example]:
@@ -57,6 +74,7 @@ def main(
         "dinov2-small:bfloat16,float16",
     ],
 ) -> None:
+    accumulate_in_float32()
     trials = read_trials(datasets / "jigsaws/Knot_Tying", "left")
     for backbone, precisions in (each.split(":") for each in compare):
         exact = examples_of(trials, backbone, "float32")

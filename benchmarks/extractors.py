@@ -119,13 +119,16 @@ def smoke(datasets: Path, settings: Settings) -> None:
 
 def tools(datasets: Path, settings: Settings) -> None:
     sages, endoscapes = datasets / "tools/sages", datasets / "tools/endoscapes"
-    for name, labelled, train in (
-        ("colour and location alone", None, False),
-        ("trained with no labels", None, True),
-        ("with Endoscapes' masks", (endoscapes / "images", endoscapes / "masks"), True),
+    masks = endoscapes / "images", endoscapes / "masks"
+    for name, labelled, train, fine in (
+        ("fine, with no labels", None, True, True),
+        ("fine, with Endoscapes' masks", masks, True, True),
+        ("colour and location alone", None, False, False),
+        ("on the shared pass, with no labels", None, True, False),
+        ("on the shared pass, with Endoscapes' masks", masks, True, False),
     ):
         with tempfile.TemporaryDirectory() as out:
-            write_masks(settings, sages / "images", Path(out), labelled, train)
+            write_masks(settings, sages / "images", Path(out), labelled, train, fine)
             pairs = [
                 (cv2.imread(f"{out}/{path.stem}.png", 0) > 0, cv2.imread(str(path), 0) > 0)
                 for path in (sages / "masks").iterdir()

@@ -105,14 +105,14 @@ def _restore_weights(network: nn.Module, prefix: str, arrays: dict[str, Array]) 
 
 def _describe_segmenter(segmenter: ToolSegmenter, arrays: dict[str, Array]) -> dict[str, Any]:
     _keep_weights(segmenter.network, "tools", arrays)
-    return {"patch_channels": segmenter.network.patch_channels}
+    return {"patch_channels": segmenter.network.patch_channels, "fine": segmenter.fine}
 
 
 def _rebuild_segmenter(described: dict[str, Any], arrays: dict[str, Array]) -> ToolSegmenter:
     with torch.device("meta"):
         network = SegmenterNetwork(described["patch_channels"])
     _restore_weights(network, "tools", arrays)
-    return ToolSegmenter(network)
+    return ToolSegmenter(network, bool(described["fine"]))
 
 
 def _keep_arrays(holder: Any, prefix: str, arrays: dict[str, Array]) -> None:

@@ -30,9 +30,9 @@ def objectness(frames: ToolFrames) -> Tensor:
 
     A heavily penalised linear model cannot follow the cue's mistakes, and so corrects them.
     """
-    patches = frames.patches.float().permute(0, 2, 3, 1)
-    rows = patches.flatten(0, 2)
-    rows = rows - rows.mean(0)
+    patches = frames.patches.permute(0, 2, 3, 1)
+    rows = patches.flatten(0, 2).to(torch.float32, copy=True)
+    rows -= rows.mean(0)
     covariance = rows.T @ rows / len(rows)
     penalty = OBJECTNESS_PENALTY * covariance.diagonal().mean()
     factor = torch.linalg.cholesky(
@@ -60,6 +60,7 @@ def anchors(frames: ToolFrames) -> tuple[Tensor, Tensor]:
 def train_segmenter(
     frames: ToolFrames,
     masks: dict[int, Tensor],
+    fine: bool = False,
     seed: int = 0,
     on_progress: Callable[[float], None] = lambda share: None,
 ) -> ToolSegmenter:
@@ -91,7 +92,7 @@ def train_segmenter(
         optimiser.step()
         schedule.step()
         on_progress((step + 1) / steps)
-    return ToolSegmenter(network)
+    return ToolSegmenter(network, fine)
 
 
 def _anchor_loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:

@@ -273,11 +273,12 @@ def masks(
         tuple[Path, Path] | None, typer.Option(help="Folders of other pictures, and their masks.")
     ] = None,
     train: Annotated[bool, typer.Option(help="Without it, colour and location alone.")] = True,
+    fine: Annotated[bool, typer.Option(help="Without it, coarser and quicker.")] = True,
 ) -> None:
     """Write each picture's instrument mask as <stem>.png. No labels are needed."""
     from surgiscore.masks import write_masks
 
-    write_masks(_settings(), images, out, learn_from, train)
+    write_masks(_settings(), images, out, learn_from, train, fine)
 
 
 @evaluate.command()

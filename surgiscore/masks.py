@@ -25,7 +25,12 @@ SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
 
 
 def write_masks(
-    settings: Settings, folder: Path, out: Path, labelled: tuple[Path, Path] | None, train: bool
+    settings: Settings,
+    folder: Path,
+    out: Path,
+    labelled: tuple[Path, Path] | None,
+    train: bool,
+    fine: bool = True,
 ) -> None:
     """The segmenter first trains on the pictures themselves, if there are enough."""
     images = _images_in(folder)
@@ -34,12 +39,14 @@ def write_masks(
     weights = find_weights(settings.backbone, settings.weights_dir)
     runtime = runtime_for(settings, weights)
     segmenter = (
-        _train(ToolExamples(weights, runtime, in_body=True), images, labelled) if train else None
+        _train(ToolExamples(weights, runtime, in_body=True, fine=fine), images, labelled)
+        if train
+        else None
     )
 
     def segment(batch: Batch) -> tuple[Array, Array]:
         found = (
-            segmenter.masks(ToolFrames.of(batch, weights, True))
+            segmenter.masks(ToolFrames.of(batch, weights, True, fine))
             if segmenter
             else cue_masks(batch, True)
         )

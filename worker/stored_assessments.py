@@ -26,6 +26,7 @@ def save_assessment(
     findings, sequences = assessed
     if isinstance(recording, PoseRecording):
         made_by = pipeline.identities["poses"] + recording.kind
+        made_by += str(case_id) * bool(recording.shortfall)  # so that it is ranked with no other
     else:
         made_by = pipeline.identities["tool"] + pipeline.identities["field"]
     cohort = f"{pipeline.procedure.name}-{hashlib.sha256(made_by.encode()).hexdigest()[:8]}"

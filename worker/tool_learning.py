@@ -36,7 +36,8 @@ def read_mask(png: bytes) -> Tensor:
 
 
 class ToolExamples:
-    def __init__(self, weights: Weights, runtime: Runtime, in_body: bool) -> None:
+    def __init__(self, weights: Weights, runtime: Runtime, in_body: bool, fine: bool) -> None:
+        self._fine = fine
         self._weights, self._runtime, self._in_body = weights, runtime, in_body
         self._parts: list[ToolFrames] = []
         self.masks: dict[int, Tensor] = {}
@@ -65,11 +66,14 @@ class ToolExamples:
     def _look(self, batch: Batch) -> tuple[ToolFrames, Tensor, list[bool]]:
         cues = field_cues(batch).cpu().numpy()
         usable = shows_operation(cues, np.ones(len(cues), bool), 0, self._in_body)
-        return ToolFrames.of(batch, self._weights, self._in_body), batch.boxes, usable.tolist()
+        frames = ToolFrames.of(batch, self._weights, self._in_body, self._fine)
+        return frames, batch.boxes, usable.tolist()
 
     def train(self, seed: int, on_progress: Callable[[float], None]) -> ToolSegmenter:
         if len(self) < LEAST_FRAMES:
             raise ModelError(
                 f"The tool segmenter needs {LEAST_FRAMES} usable frames, and has {len(self)}."
             )
-        return train_segmenter(ToolFrames.joined(self._parts), self.masks, seed, on_progress)
+        return train_segmenter(
+            ToolFrames.joined(self._parts), self.masks, self._fine, seed, on_progress
+        )

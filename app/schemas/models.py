@@ -18,6 +18,10 @@ class TrainingOptions(Input):
         default="keep",
         description="Keep the active model's tool segmenter, train a new one, or use none.",
     )
+    fine_masks: bool = Field(
+        default=False,
+        description="A new segmenter takes a larger backbone pass: better masks, slower jobs.",
+    )
     kinematics: bool = Field(
         default=False, description="Learn from attached kinematics. Every case then needs them."
     )

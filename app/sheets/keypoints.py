@@ -73,10 +73,9 @@ def _cells(data: bytes) -> pl.DataFrame:
         rows = pl.DataFrame(cells, dict.fromkeys(cells, pl.String))
         rows = rows.with_columns(row=pl.Series([row.number for row in table.rows], dtype=pl.Int64))
     else:
-        lines = io.StringIO(as_text(data), newline=None)
-        table = _table("".join(islice(lines, HEADER_WITHIN)).encode())
-        lines.seek(0)
-        rows = _csv_cells(lines.read().encode(), table)
+        text = as_text(data).encode().replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        table = _table(b"".join(islice(io.BytesIO(text), HEADER_WITHIN)))
+        rows = _csv_cells(text, table)
     named = pl.col(*table.columns)
     rows = rows.with_columns(named.fill_null("").str.strip_chars(' \t"\xa0').str.to_lowercase())
     heading = table.header[table.columns["time"]].lower()

@@ -40,7 +40,7 @@ ROLES = ("dominant", "non_dominant")
 METRICS = {
     "stitch_time": ("seconds a stitch", -1),
     **{f"{name}_{role}": about for name, about in _OF_A_HAND.items() for role in ROLES},
-    "body_movements": ("count", -1),
+    "body_movements": ("count", 0),
     "body_movement_rate": ("a minute", -1),
     "head_movement": ("samples a stitch", -1),
     "head_movement_rate": ("share of the time", -1),

@@ -1,7 +1,7 @@
 """Pretrained image networks, loaded from the hub or from a folder."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from models.errors import ModelError
 
 WEIGHTS_FILE = "model.safetensors"
+FINE_SIZE = 280
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,12 @@ class Weights:
     name: str
     path: Path
     digest: str
+    fine: bool = False  # run on larger pictures, for a finer grid of patches
 
     @property
     def architecture(self) -> Architecture:
-        return ARCHITECTURES[self.name]
+        usual = ARCHITECTURES[self.name]
+        return replace(usual, input_size=FINE_SIZE) if self.fine else usual
 
     @property
     def identity(self) -> str:

@@ -38,7 +38,7 @@ def build_extractors(
 
     def masks(batch: Batch) -> Tensor:
         if segmenter:
-            return segmenter.masks(ToolFrames.of(batch, weights, in_body))
+            return segmenter.masks(ToolFrames.of(batch, weights, in_body, segmenter.fine))
         return cue_masks(batch, in_body)
 
     def tool(batch: Batch) -> Tensor:

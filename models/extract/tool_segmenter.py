@@ -1,8 +1,8 @@
-"""A site's own tool segmenter. It shares the visual extractor's backbone pass."""
+"""A site's own tool segmenter. Unless fine, it shares the visual extractor's backbone pass."""
 
 import hashlib
 from copy import deepcopy
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import torch
@@ -25,8 +25,8 @@ class ToolFrames:
     lit: Tensor
 
     @classmethod
-    def of(cls, batch: Batch, weights: Weights, in_body: bool) -> "ToolFrames":
-        patches = batch.embedding(weights)[1].half()
+    def of(cls, batch: Batch, weights: Weights, in_body: bool, fine: bool) -> "ToolFrames":
+        patches = batch.embedding(replace(weights, fine=fine))[1].half()
         return cls(patches, batch.quarter, cue_masks(batch, in_body), batch.lit(batch.quarter))
 
     @classmethod
@@ -41,7 +41,8 @@ class ToolFrames:
 
 
 class ToolSegmenter:
-    def __init__(self, network: SegmenterNetwork) -> None:
+    def __init__(self, network: SegmenterNetwork, fine: bool = False) -> None:
+        self.fine = fine
         self.network = network.cpu().eval()
         self._copies = {torch.device("cpu"): self.network}
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from app.schemas.procedures import Procedure
 from app.training import missing_labels
+from models.errors import ModelError
 from models.features import Array
 from models.figures import spearman
 from models.inputs import common_inputs
@@ -54,6 +55,9 @@ def run_fold(
         if not tested:
             continue
         seen = [e for e in examples if e.id not in held_out and has_kinematics(e) >= kinematics]
+        if len({e.surgeon for e in seen if not e.recording.shortfall}) < 2:
+            reason = next((e.recording.shortfall for e in seen if e.recording.shortfall), "")
+            raise ModelError(f"A fold has usable trials by fewer than two surgeons. {reason}")
         seen = [e for e in seen if not e.recording.shortfall]
         shared = Learned(rated=seen, labelled=[e for e in seen if e.events is not None])
         quiet = Stages(lambda *_: None)

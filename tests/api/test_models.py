@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from uuid import UUID
 from xml.etree import ElementTree
 
 import cv2
@@ -12,6 +13,7 @@ from app.database import migrate
 from app.service import Service
 from tests.support.api import Api, refusal
 from tests.support.training import SKILLS, activate, add_cases, train
+from worker.stored_models import load_model
 
 
 @pytest.fixture
@@ -107,8 +109,9 @@ def test_a_hostile_bundle_writes_and_runs_nothing(api, tmp_path):
     assert not [path for path in tmp_path.rglob("*") if path.name in ("ran", "escaped")]
 
 
+@pytest.mark.parametrize("fine", [False, True])
 def test_a_site_trains_its_tool_segmenter_and_its_cases_are_measured_anew(
-    api, operation, monkeypatch
+    api, operation, monkeypatch, fine
 ):
     monkeypatch.setattr("models.tool_training.STEPS_WITH_MASKS", 60)
     monkeypatch.setattr("worker.tool_learning.LEAST_FRAMES", 10)
@@ -121,10 +124,15 @@ def test_a_site_trains_its_tool_segmenter_and_its_cases_are_measured_anew(
     api.ok("PUT", f"{case}/masks/3000", content=mask)
     assert "every 1000 ms" in refusal(api.put(f"{case}/masks/3500", content=mask), 422)
     assert "not a readable PNG" in refusal(api.put(f"{case}/masks/3000", content=mask[:40]), 422)
-    api.ok("POST", "/v1/training-runs", json={"procedure": "demo", "learn": "tools"})
+    api.ok(
+        "POST",
+        "/v1/training-runs",
+        json={"procedure": "demo", "learn": "tools", "fine_masks": fine},
+    )
     api.work()
     (card,) = api.ok("GET", "/v1/models")["items"]
     assert card["notes"] == ["The segmenter learned from 18 frames, 1 with a mask."]
+    assert load_model(api.service, UUID(card["id"])).bundle.segmenter.fine == fine
     activate(api, f"/v1/models/{card['id']}")
     after = api.ok("GET", f"{case}/assessment")
     assert after["model"]["id"] == card["id"] and after["grs"] is None

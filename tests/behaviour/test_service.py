@@ -150,6 +150,19 @@ def test_a_hand_in_a_blue_glove_is_found_offline_too(tmp_path):
     assert found["measures"]["head_movement"]["value"] == 0
 
 
+@needs_mediapipe
+def test_a_video_with_no_hands_gets_no_metrics_and_is_blurred_throughout(api, tmp_path):
+    case = send(
+        api, write_clip(tmp_path / "v.mp4", range(6), fps=5, draw=lambda _: table()).read_bytes()
+    )
+    assessment = api.ok("GET", f"{case}/assessment")
+    assert (
+        list(assessment["measures"]) == ["duration"] and "seen 0%" in assessment["unscored_reason"]
+    )
+    assert api.get(f"{case}/poses").text == "time,part,joint,x,y\n"
+    assert playback_frames(api, case)[0].std() < 0.7 * table().std()
+
+
 def test_without_the_pose_extra_video_fails_clearly_and_keypoints_work(api, two_views, monkeypatch):
     monkeypatch.setitem(sys.modules, "mediapipe", None)
     assert "Install the `pose` extra" in api.ok("GET", send(api, two_views[0]))["job"]["error"]
@@ -236,12 +249,13 @@ def test_a_model_of_the_metrics_explains_its_score_and_knows_its_limits(api):
 
     for parts, reason in [
         ({k: 1000 * v for k, v in deft.items()}, "palms of the order of 100"),
-        ({k: v for k, v in deft.items() if k != "body"}, "needs body_movements"),
+        ({k: v for k, v in deft.items() if k != "body"}, "needs body_movement_rate"),
         (suturing(3, period=60), "stitch_time lies far outside"),
         (suturing(1), "1 stitch(es)"),
     ]:
         withheld = api.ok("GET", f"{send(api, as_csv(parts))}/assessment")
         assert withheld["grs"] is None and reason in withheld["unscored_reason"]
+    assert withheld["measures"]["travel_dominant"]["percentile"] is None
     assert "this case has 2D" in api.ok("GET", f"{flat}/assessment")["unscored_reason"]
 
 

@@ -32,6 +32,7 @@ def write_jigsaws(task):
         (task / "transcriptions" / f"{name}.txt").write_text("0 59 G1 \n60 120 G12 \n")
         if seed:
             motion = random.normal(0, 1 / grs, (round(30 * seconds), 76))
+            motion[:, 38] += np.sin(np.linspace(0, 2 * np.pi, len(motion))) ** 2 * 3  # two pulls
             np.savetxt(task / "kinematics/AllGestures" / f"{name}.txt", motion)
 
 
@@ -65,6 +66,11 @@ def test_jigsaws(site, tmp_path):
     )
     assert task["gesture_accuracy"] > 0.9
     assert [len(task["channel_correlations"][path]) for path in ("tool", "event")] == [14, 6]
+
+    report = json.loads(site.output(*command, "--preset", "behaviour", "--epochs", 1, "--json"))
+    assert list(report["predictions"]) == names[2::2] + names[1::2]
+    assert list(report["tasks"]["Knot_Tying"]["ablations"]) == ["clips", "skeleton"]
+    assert report["tasks"]["Knot_Tying"]["metric_correlations"]["speed_non_dominant"] < -0.8
 
     (tmp_path / "splits.json").write_text(json.dumps({"Knot_Tying": [names, names[:1]]}))
     assert "exactly one fold" in site.run(*command).stderr

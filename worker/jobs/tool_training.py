@@ -35,7 +35,7 @@ def segmenter_for(
 ) -> ToolSegmenter | None:
     plain = Pipeline(service.settings, procedure)
     if options.segmenter == "train" or options.learn == "tools":
-        return _train(service, plain, options.seed, learned, stages)
+        return _train(service, plain, options, learned, stages)
     with service.transaction() as session:
         active = session.get(ActiveModel, procedure.name)
     if not active or options.segmenter == "cues":
@@ -50,7 +50,7 @@ def segmenter_for(
 
 
 def _train(
-    service: Service, pipeline: Pipeline, seed: int, learned: Learned, stages: Stages
+    service: Service, pipeline: Pipeline, options: TrainingOptions, learned: Learned, stages: Stages
 ) -> ToolSegmenter:
     procedure = pipeline.procedure
     ours = (Case.procedure == procedure.name) & Case.video_removed_at.is_(None)
@@ -64,7 +64,10 @@ def _train(
             masked[mask.case_id].append(mask.sample)
     case_ids = sorted({*newest, *masked})
     examples = ToolExamples(
-        pipeline.weights, runtime_for(service.settings, pipeline.weights), procedure.in_body
+        pipeline.weights,
+        runtime_for(service.settings, pipeline.weights),
+        procedure.in_body,
+        options.fine_masks,
     )
     with stages.stage("sampling frames", 0, 0.05) as advance:
         for index, case_id in enumerate(case_ids):
@@ -89,7 +92,7 @@ def _train(
         f"The segmenter learned from {len(examples)} frames, {len(examples.masks)} with a mask."
     )
     with stages.stage("learning tools", 0.05, 0.1) as advance:
-        return examples.train(seed, advance)
+        return examples.train(options.seed, advance)
 
 
 def _add_case(

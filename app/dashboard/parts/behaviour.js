@@ -71,7 +71,7 @@ export function Metrics({ assessment: { measures, behaviour: { metrics, baseline
     <${Table} label="Behaviour metrics" head=${head}>${rows.map(([name, { value, unit, percentile }]) => html`<tr>
       <td>${metricName(name)}</td>
       <td><strong>${+value.toPrecision(3)}</strong> <span class="quiet">${unit}</span></td>
-      <td class="nowrap">${percentile == null ? html`<span class="quiet">Needs five</span>`
+      <td class="nowrap">${percentile == null ? html`<span class="quiet">Not ranked</span>`
         : html`<${Bar} share=${percentile / 100} /> <span class="quiet">higher than ${Math.round(percentile)}%</span>`}</td>
       ${scored && (metrics[name]
         ? html`<td><strong>${signed(metrics[name].effect)}</strong></td><td>${percent(metrics[name].share)}</td><td>${signed(metrics[name].correlation)}</td>`
