@@ -43,18 +43,13 @@ def read_keypoints(data: bytes) -> Keypoints:
     _refuse_first(rows, part.is_null(), "part", "is not left_hand, right_hand or body")
     _refuse_first(rows, pl.col("joint") == "", "joint", "names no joint")
     axes = [axis for axis in "xyz" if axis in rows.columns]
-    numbers = {
-        name: pl.col(name)
-        .str.replace_many({",": ".", "\u2212": "-"})
-        .cast(pl.Float64, strict=False)
-        for name in ("time", *axes)
-    }
-    for name, number in numbers.items():
-        lost = pl.col(name).is_in(BLANKS) & (name != "time")
-        wrong = ~(number.abs() < LARGEST).fill_null(False) & ~lost
-        _refuse_first(rows, wrong, name, "is not a plain number")
-    joint = pl.col("joint").str.replace(r"[.,]0+$", "")
-    rows = rows.with_columns(part, joint, *(n.fill_nan(None) for n in numbers.values()))
+    numeric = pl.col("time", *axes).str.replace_many({",": ".", "\u2212": "-"})
+    numbers = rows.select(numeric.cast(pl.Float64, strict=False).fill_nan(None))
+    for number in numbers:
+        lost = pl.col(number.name).is_in(BLANKS) & (number.name != "time")
+        wrong = ~lost & pl.lit(~(number.abs() < LARGEST).fill_null(False))
+        _refuse_first(rows, wrong, number.name, "is not a plain number")
+    rows = rows.with_columns(part, pl.col("joint").str.replace(r"[.,]0+$", ""), *numbers)
     if "z" in axes and rows["z"].is_null().all():
         axes.remove("z")
     elif "z" in axes:
