@@ -19,7 +19,9 @@ from models.recipe import Example, Recipe
 from models.scorer import Scorer, train_scorer
 from models.skill import SkillModel
 
-SHARE_PENALTY = 0.1  # pull towards the best path alone, against the cases' summed squared errors
+# Pulls against the squared errors summed over cases: towards equal shares, or towards the motion
+# path alone. That holds the duration too, and leans on what is known of skill and not on looks.
+SHARE_PENALTY, MOTION_PENALTY = 0.1, 1.0
 LEAST_SHARE = 0.02
 ITEM_PENALTY = 20.0
 LEAST_ITEM_RATINGS = 8
@@ -79,7 +81,9 @@ def train_skill(
             for example, chances, fold in zip(examples, events, folds, strict=True)
         ]
     )
-    shares = np.column_stack([_fit_shares(totals[seen], ratings[seen]) for seen in members])
+    shares = np.column_stack(
+        [_fit_shares(totals[seen], ratings[seen], recipe.paths) for seen in members]
+    )
     held_out = HeldOut(
         ratings,
         (totals * shares.T[folds]).sum(1),
@@ -98,15 +102,15 @@ def train_skill(
     return model, held_out
 
 
-def _fit_shares(totals: Array, ratings: Array) -> Array:
+def _fit_shares(totals: Array, ratings: Array, paths: Sequence[str]) -> Array:
     """Shares that sum to 1. A path that cannot rank unseen surgeons keeps only a token one."""
-    correlations = np.array([spearman(path, ratings) for path in totals.T])
-    ranks, shares = correlations > 0, np.zeros(len(correlations))
+    ranks = np.array([spearman(path, ratings) > 0 for path in totals.T])
+    shares, motion = np.zeros(len(ranks)), np.equal(paths, "motion")[ranks]
     if count := ranks.sum():
-        pull, sum_to_one = np.sqrt(SHARE_PENALTY), 100
+        usual = motion if motion.any() else np.full(count, 1 / count)
+        pull, sum_to_one = np.sqrt(MOTION_PENALTY if motion.any() else SHARE_PENALTY), 100
         system = np.vstack([totals[:, ranks], pull * np.eye(count), np.full(count, sum_to_one)])
-        best = np.arange(count) == correlations[ranks].argmax()
-        wanted = np.concatenate([ratings, pull * best, [sum_to_one]])
+        wanted = np.concatenate([ratings, pull * usual, [sum_to_one]])
         shares[ranks] = nnls(system, wanted)[0]
     shares = shares.clip(LEAST_SHARE)
     return shares / shares.sum()
