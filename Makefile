@@ -7,7 +7,7 @@ demo: .venv/installed
 	SURGISCORE_DATA_DIR=$${SURGISCORE_DATA_DIR:-.demo} $(BIN)/surgiscore demo $(if $(PORT),--port $(PORT))
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,15 +1,15 @@
 """Records who viewed, changed, exported or deleted what. Entries outlive what they describe."""
 
 import asyncio
+from collections import deque
 from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
 from cachetools import TTLCache
 from sqlalchemy import insert
-from starlette.concurrency import run_in_threadpool
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.service import Service
@@ -36,19 +36,14 @@ REPEAT_SECONDS = 300  # one key's repeated views of one thing count once in this
 _INSERT = insert(AuditEntry)
 
 
-@dataclass
-class _Batch:
-    entries: list[dict[str, Any]] = field(default_factory=list)
-    stored: bool = False
-
-
 class Audit:
     """Writes before the answer is sent, so nothing is shown that was not recorded."""
 
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app, self._service = app, service
         self._recent: TTLCache[object, bool] = TTLCache(50_000, REPEAT_SECONDS)
-        self._batch, self._writing = _Batch(), asyncio.Lock()
+        self._waiting: deque[tuple[list[dict[str, Any]], Future[None]]] = deque()
+        self._writer = ThreadPoolExecutor(1, "audit")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         state = scope.setdefault("state", {})
@@ -74,23 +69,26 @@ class Audit:
         who = {"key_id": state["key"].id, "actor": state["key"].name}
         address = scope["client"] and scope["client"][0]
         common = who | {"action": action, "status": status, "address": address}
-        await self._write([common | {"target_id": target} for target in targets])
+        stored = Future[None]()
+        stored.set_running_or_notify_cancel()  # so that a dropped request cannot cancel it
+        self._waiting.append(([common | {"target_id": target} for target in targets], stored))
+        self._writer.submit(self._store_waiting)
+        await asyncio.wrap_future(stored)
         self._recent[signature] = True
 
-    async def _write(self, entries: list[dict[str, Any]]) -> None:
-        """Entries that come while the disk is busy share the next commit."""
-        batch = self._batch
-        batch.entries += entries
-        async with self._writing:
-            if not batch.stored:
-                if self._batch is batch:
-                    self._batch = _Batch()
-                await run_in_threadpool(self._store, batch.entries)
-                batch.stored = True
-
-    def _store(self, entries: list[dict[str, Any]]) -> None:
-        with self._service.engine.begin() as connection:
-            connection.execute(_INSERT, entries)
+    def _store_waiting(self) -> None:
+        """Entries that came while the disk was busy share one commit."""
+        if not (batch := [self._waiting.popleft() for _ in range(len(self._waiting))]):
+            return
+        try:
+            with self._service.engine.begin() as connection:
+                connection.execute(_INSERT, [entry for entries, _ in batch for entry in entries])
+        except Exception as error:
+            for _, stored in batch:
+                stored.set_exception(error)
+        else:
+            for _, stored in batch:
+                stored.set_result(None)
 
 
 def _ids_in(values: Iterable[str]) -> list[UUID]:

@@ -22,6 +22,7 @@ from models.skill import SkillModel
 # Pulls against the squared errors summed over cases: towards equal shares, or towards the motion
 # path alone. That holds the duration too, and leans on what is known of skill and not on looks.
 SHARE_PENALTY, MOTION_PENALTY = 0.1, 1.0
+CLEARLY_WORSE = 3.0  # times the best path's squared error: then motion is not favoured
 LEAST_SHARE = 0.02
 ITEM_PENALTY = 20.0
 LEAST_ITEM_RATINGS = 8
@@ -105,7 +106,8 @@ def train_skill(
 def _fit_shares(totals: Array, ratings: Array, paths: Sequence[str]) -> Array:
     """Shares that sum to 1. A path that cannot rank unseen surgeons keeps only a token one."""
     ranks = np.array([spearman(path, ratings) > 0 for path in totals.T])
-    shares, motion = np.zeros(len(ranks)), np.equal(paths, "motion")[ranks]
+    shares, errors = np.zeros(len(ranks)), np.square(totals.T - ratings).mean(1)
+    motion = (np.equal(paths, "motion") & (errors < CLEARLY_WORSE * errors.min()))[ranks]
     if count := ranks.sum():
         usual = motion if motion.any() else np.full(count, 1 / count)
         pull, sum_to_one = np.sqrt(MOTION_PENALTY if motion.any() else SHARE_PENALTY), 100

@@ -82,6 +82,7 @@ def test_a_surgeons_key_reaches_nothing_of_another(api, limits):
         "rate_case": {"grs": 9},
         "label_events": {"events": []},
         "correct_case": {},
+        "set_up_case": {},
         "add_comment": {"text": "x"},
     }
     for method, path, operation in operations(api):

@@ -137,7 +137,8 @@ def test_shuffled_ratings_beat_the_baselines_no_more_often_than_chance():
 
     true = [case.rating for case in examples]
     assert beats(true)
-    assert sum(beats(random.permutation(true)) for _ in range(20)) <= 1
+    # At the stated 5%, more than three would come up once in sixty times.
+    assert sum(beats(random.permutation(true)) for _ in range(20)) <= 3
 
 
 def test_with_no_event_labels_the_other_paths_train():

@@ -85,7 +85,7 @@ def test_composes_own_commands_then_backup_and_restore(checkout, postgres, opera
             )
             site.environment |= {"SURGISCORE_URL": site.url, "SURGISCORE_KEY": site.key}
             (case,) = json.loads(site.output("upload", operation.video, "--wait", "--json"))
-            assert [line[:2] for line in site.output("doctor").splitlines()] == ["ok"] * 6
+            assert [line[:2] for line in site.output("doctor").splitlines()] == ["ok"] * 7
 
             dump = subprocess.check_output([postgres_program("pg_dump"), "-Fc", database])
             shutil.copytree(
