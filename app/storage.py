@@ -1,10 +1,10 @@
 """Where videos, features and model bundles are kept. No key holds text from a user."""
 
+import errno
 import os
 import shutil
 import tempfile
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, Protocol
 from uuid import UUID
@@ -110,8 +110,12 @@ class FolderStorage:
         return self._root / key
 
     def delete_folder(self, folder: str) -> None:
-        with suppress(FileNotFoundError):
-            shutil.rmtree(self._root / folder)
+        while (path := self._root / folder).exists():
+            try:
+                shutil.rmtree(path)
+            except OSError as error:  # a worker may add or remove a file meanwhile
+                if error.errno not in (errno.ENOENT, errno.ENOTEMPTY):
+                    raise
 
 
 def _sync(path: Path) -> None:
