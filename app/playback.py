@@ -32,12 +32,17 @@ def playback_state(session: Session, case: Case, procedure: Procedure) -> Playba
     return PlaybackState(status=status, progress=job.progress, reason=job.error)
 
 
+def withdraw_playback(session: Session, case: Case) -> None:
+    job = session.get(Job, case.playback_job_id) if case.playback_job_id else None
+    if job and job.status in queue.UNFINISHED:
+        queue.cancel(session, job)
+    case.playback_job_id = None
+
+
 def order_playback(session: Session, case: Case, procedure: Procedure) -> None:
     """The case must have an assessment, which says what to blank."""
     if playback_state(session, case, procedure).status not in ("absent", "failed"):
         return
-    earlier = session.get(Job, case.playback_job_id) if case.playback_job_id else None
-    if earlier and earlier.status in queue.UNFINISHED:
-        queue.cancel(session, earlier)
+    withdraw_playback(session, case)
     options = {"regions": masked_regions(session)}
     case.playback_job_id = queue.add_job(session, "playback", case.procedure, case.id, options).id

@@ -5,9 +5,10 @@ from sqlalchemy.orm import Session
 
 from app import queue
 from app.errors import Conflict, Refusal
+from app.playback import withdraw_playback
 from app.schemas.procedures import Procedure
 from app.schemas.setup import Setup, ViewSetup
-from app.tables import Assessment, Case, Job, Measure
+from app.tables import Assessment, Case, Measure
 
 
 def check_takes_setup(procedure: Procedure) -> None:
@@ -30,10 +31,7 @@ def change_setup(session: Session, case: Case, setup: Setup) -> None:
     if _sampling(before) != _sampling(setup):
         if case.video_removed_at:
             raise Conflict("The video was removed, so the views' files and offsets cannot change.")
-        playback = session.get(Job, case.playback_job_id) if case.playback_job_id else None
-        if playback and playback.status in queue.UNFINISHED:
-            queue.cancel(session, playback)
-        case.playback_job_id = None
+        withdraw_playback(session, case)
     case.setup = setup.model_dump()
     for table in (Assessment, Measure):
         session.execute(delete(table).where(table.case_id == case.id))

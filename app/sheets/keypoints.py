@@ -99,8 +99,8 @@ def _csv_cells(text: bytes, table: Table) -> pl.DataFrame:
         raise Refusal("The rows cannot be read. Is there a quote that is never closed?") from None
     rows = rows.with_row_index("row", table.header_row + 1)
     extra = f"column_{width + 1}"
-    cause = f"is one cell more than the header has. Is there a {table.separator!r} inside a number?"
-    _refuse_first(rows, pl.col(extra).str.strip_chars() != "", extra, cause.rstrip("?"), "?")
+    cause = f"is one cell more than the header has. Is there a {table.separator!r} inside a number"
+    _refuse_first(rows, pl.col(extra).str.strip_chars() != "", extra, cause, "?")
     return rows.select("row", **{name: f"column_{i + 1}" for name, i in table.columns.items()})
 
 

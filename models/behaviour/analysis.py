@@ -12,6 +12,7 @@ from models.behaviour.cycles import find_cycles, pulling_hand
 from models.behaviour.poses import Poses
 from models.behaviour.skeletons import (
     HANDS,
+    PALMS_TO_SHOULDERS,
     SHOULDERS,
     centre,
     distance,
@@ -26,7 +27,6 @@ LEAST_SEEN = 0.6  # of the time: for a score, and for a stitch to count in a han
 LEAST_STITCHES = 2
 LEAST_STEPS = 4  # in a stitch
 BODY_SPEED = 0.15  # shoulder widths a second, which is about 5 cm
-PALMS_TO_SHOULDERS = 4
 
 # Each metric's unit, and whether more of it is expected of more skill (1), of less (-1) or neither.
 _OF_A_HAND = {

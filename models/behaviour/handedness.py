@@ -25,7 +25,8 @@ def left_and_right(candidates: Candidates) -> Array:
     palm = usual_length(joints.reshape(-1, *joints.shape[2:]), [WRIST, KNUCKLE])
     if not palm:
         return np.full((samples, 2, *joints.shape[2:]), np.nan)
-    size = extent(joints) / np.nanmedian(extent(joints))
+    size = extent(joints)
+    size /= np.nanmedian(size)
     real = known(joints[:, :, 0]) & (size < LARGEST_HAND) & (size > SMALLEST_HAND)
     reward = np.where(real, SEEN_REWARD * candidates.certainty, -np.inf)
     # A state names each hand's candidate; `count` stands for none.

@@ -36,6 +36,7 @@ HEAD, SHOULDERS, ELBOWS, WRISTS, NECK = slice(0, 11), [11, 12], [13, 14], [15, 1
 UPPER_BODY_BONES = [(33, 0), (0, 7), (0, 8), (33, 11), (33, 12), (11, 13), (12, 14)]
 UPPER_BODY_BONES += [(13, 15), (14, 16), (11, 23), (12, 24)]
 
+PALMS_TO_SHOULDERS = 4
 JOINTS = dict(zip(PARTS, (HAND_JOINTS, HAND_JOINTS, BODY_JOINTS), strict=True))
 
 

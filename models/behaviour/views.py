@@ -9,6 +9,7 @@ from models.behaviour.detections import Candidates
 from models.behaviour.handedness import left_and_right
 from models.behaviour.poses import Poses
 from models.behaviour.skeletons import (
+    PALMS_TO_SHOULDERS,
     PARTS,
     SHOULDERS,
     known,
@@ -69,8 +70,9 @@ def _in_2d(view: View, rate: float) -> Poses:
         poses = Poses(parts, rate, "head_mounted", "palm lengths", view.camera_moves)
     else:
         poses = Poses(_parts(hands, view.body), rate, "2d", "palm lengths")
-    # Pixels depend on the lens and its distance. A palm is about a quarter of the shoulders' width.
-    palm = poses.palm or (usual_length(poses.parts["body"], SHOULDERS) or 4) / 4
+    # Pixels depend on the lens and its distance.
+    shoulders = usual_length(poses.parts["body"], SHOULDERS)
+    palm = poses.palm or (shoulders / PALMS_TO_SHOULDERS if shoulders else 1)
     return replace(poses, parts={part: joints / palm for part, joints in poses.parts.items()})
 
 
