@@ -53,6 +53,22 @@ class Moments(Output):
     weakest: list[Moment] = []
 
 
+class Box(Output):
+    """A rectangle of the upright frame, in shares of its width and height."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+class LayoutOut(Stretch):
+    """How the recorder arranged its frame for a stretch of the case."""
+
+    picture: Box = Field(description="Holds the endoscope's picture.")
+    insets: list[Box] = Field(description="Other pictures and panels that lie over `picture`.")
+
+
 class Coverage(Output):
     duration_seconds: float
     sample_rate: float
@@ -60,6 +76,10 @@ class Coverage(Output):
     usable_samples: int = Field(description="Decoded, lit and, where that applies, in the body.")
     missing: list[Stretch] = Field(description="Stretches that could not be decoded.")
     out_of_body: list[Stretch] = Field(description="Stretches outside the body, or unlit.")
+    through_trocar: list[Stretch] = Field(
+        default=[], description="Stretches seen through a trocar. They count towards no measure."
+    )
+    layouts: list[LayoutOut] = Field(default=[], description="Inside a body, in order of time.")
 
 
 class ModelUsed(Output):
@@ -153,6 +173,11 @@ class Sequences(Output):
     )
     time: list[float] = Field(description="Seconds from the first picture.")
     usable: list[bool]
+    playable: list[bool] | None = Field(
+        default=None,
+        description="Whether each sample is known to show nothing from outside the body. "
+        "Null in an assessment from 0.1.0.",
+    )
     clearness: list[float | None]
     tool_motion: list[float | None]
     blood: list[float | None] | None = Field(

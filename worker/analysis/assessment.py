@@ -53,6 +53,7 @@ def assess(pipeline: Pipeline[Any], recording: Recording, case_id: str | None = 
     sequences = Sequences(
         time=recording.times.round(3).tolist(),
         usable=recording.usable.tolist(),
+        playable=recording.usable.tolist(),
         clearness=[None] * samples,
         tool_motion=[None] * samples,
     )
