@@ -1,4 +1,4 @@
-"""The tables of cases, their files and their tool masks."""
+"""The tables of cases, their files, their tool masks and their corrections."""
 
 from datetime import date, datetime
 from typing import Any
@@ -67,3 +67,15 @@ class ToolMask(Base):
 
     case_id: Mapped[UUID] = case_key(primary_key=True)
     sample: Mapped[int] = mapped_column(primary_key=True)
+
+
+class Correction(Record):
+    """A person's word on where the camera is, from `start` to `end`. A later one prevails."""
+
+    __tablename__ = "corrections"
+
+    case_id: Mapped[UUID] = case_key(index=True)
+    author: Mapped[str]
+    start: Mapped[float]
+    end: Mapped[float]
+    view: Mapped[str]
