@@ -31,6 +31,7 @@ class Bundle:
     skill: SkillModel | None
     card: Description  # for people to read: nothing here depends on it
     segmenter: ToolSegmenter | None = None
+    format: int = FORMAT  # that it was stored in; 1 is from 0.1.0
 
     @property
     def signals(self) -> frozenset[str]:
@@ -79,6 +80,7 @@ class Bundle:
                 SkillModel.restore(skill, arrays, family_of) if skill else None,
                 manifest["card"],
                 ToolSegmenter.restore(segmenter, arrays) if segmenter else None,
+                manifest["format"],
             )
         except ModelError:
             raise
