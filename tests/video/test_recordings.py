@@ -187,7 +187,7 @@ def test_a_recording_past_a_day_is_refused(tmp_path):
 def test_h264_in_avi_has_no_display_times_of_its_own(tmp_path, pyramid):
     options = {"x264-params": f"keyint=60:bframes=3:b-adapt=0:b-pyramid={pyramid}"}
     path = write_clip(tmp_path / "clip.avi", range(130), options=options)
-    assert sampled_numbers(path, rate=5) == {index: 5 * index for index in range(26)}
+    assert sampled_numbers(path, rate=25) == {index: index for index in range(130)}
 
 
 def wrap_in_dicom(path, syntax, fragments):

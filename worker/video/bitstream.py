@@ -68,6 +68,10 @@ class Bitstream:
             return next((kind in HEVC_RANDOM_ACCESS for kind in kinds if kind < 32), False)
         return True
 
+    def restarts_order(self, keyframe: av.Packet) -> bool:
+        """Whether this is an H.264 IDR picture, from which display order is counted anew."""
+        return self._codec == "h264" and any(u[0] & 0x1F == 5 for u in self._headers(keyframe))
+
     def has_zeroed_data(self, packet: av.Packet) -> bool:
         """Whether part of an H.264 or HEVC picture's data has been overwritten with zeros.
 

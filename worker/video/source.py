@@ -15,6 +15,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
 
+from worker.video.bitstream import Bitstream
 from worker.video.files import DICOM_MAGIC, VideoError, VideoFile, open_bytes, unwrap_dicom
 from worker.video.stereo import is_side_by_side
 
@@ -118,14 +119,29 @@ def read_packets(container: InputContainer, stream: VideoStream) -> Iterator[av.
         yield from _demux(container, stream)
         return
     display_order = BitStreamFilterContext("dts2pts", stream)
+    bitstream = Bitstream(context.name, context.extradata or b"")
     for index, packet in enumerate(filter(None, _demux(container, stream))):
+        # When it is drained, the filter mixes up the groups that it still holds. So it gets one.
+        if index and packet.is_keyframe and bitstream.restarts_order(packet):
+            yield from _drained(display_order, context.reorder_depth)
+            display_order = BitStreamFilterContext("dts2pts", stream)
+        packet.pts = None
         if packet.dts is None:
             packet.dts = index * (packet.duration or 1)
         try:
             yield from display_order.filter(packet)
         except av.FFmpegError:
             yield None
-    yield from display_order.filter(None)
+    yield from _drained(display_order, context.reorder_depth)
+
+
+def _drained(display_order: BitStreamFilterContext, reorder_depth: int) -> list[av.Packet]:
+    """Returns the filter's last packets. It gives the one shown last no time, or a late one."""
+    if packets := display_order.filter(None):
+        latest = (packets[-1].dts or 0) + reorder_depth * (packets[-1].duration or 1)
+        for packet in packets:
+            packet.pts = latest if packet.pts is None else min(packet.pts, latest)
+    return packets
 
 
 def _demux(container: InputContainer, stream: VideoStream) -> Iterator[av.Packet | None]:
