@@ -11,7 +11,7 @@ from av.video.reformatter import Interpolation, VideoReformatter
 from numpy.typing import NDArray
 
 from worker.video.bitstream import Bitstream
-from worker.video.picture import DecodedFrame, Size, size_before_turning
+from worker.video.picture import DecodedFrame, Image, Size, size_before_turning
 from worker.video.plan import Piece
 from worker.video.source import MAX_SIDE, Source
 from worker.video.timeline import Request
@@ -78,7 +78,7 @@ class CpuDecoder:
             if (request := self._wanted.pop(frame.pts, None)) and not frame.is_corrupt
         ]
 
-    def render(self, frame: av.VideoFrame) -> NDArray[np.uint8]:
+    def render(self, frame: av.VideoFrame) -> Image:
         """Returns the frame as upright RGB. Of side-by-side 3D, only the left eye is kept."""
         width, height = size_before_turning(self._source, frame.width, frame.height, self._size)
         eyes = 2 if self._source.side_by_side else 1

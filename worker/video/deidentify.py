@@ -15,7 +15,7 @@ from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from worker.video.people import PeopleBlur
-from worker.video.picture import Size, upright_size
+from worker.video.picture import viewing_size as viewing_size
 from worker.video.sampler import Sampler
 from worker.video.source import Source
 
@@ -52,13 +52,6 @@ class Censor:
             rows = slice(floor(region["top"] * height), ceil(region["bottom"] * height))
             image[rows, floor(region["left"] * width) : ceil(region["right"] * width)] = 0
         return image
-
-
-def viewing_size(source: Source, tallest: int) -> Size:
-    """Returns an upright size in even numbers, at most `tallest` high and four times that wide."""
-    width, height = upright_size(source)
-    scale = min(1, tallest / height, 4 * tallest / width)
-    return 2 * max(1, round(width * scale / 2)), 2 * max(1, round(height * scale / 2))
 
 
 def write_playback(

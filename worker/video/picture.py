@@ -59,6 +59,13 @@ def size_before_turning(source: Source, width: int, height: int, upright: Size |
     return (upright[1], upright[0]) if source.quarter_turns % 2 else upright
 
 
+def viewing_size(source: Source, tallest: int) -> Size:
+    """Returns an upright size in even numbers, at most `tallest` high and four times that wide."""
+    width, height = upright_size(source)
+    scale = min(1, tallest / height, 4 * tallest / width)
+    return 2 * max(1, round(width * scale / 2)), 2 * max(1, round(height * scale / 2))
+
+
 def upright_size(source: Source) -> Size:
     """Returns the size at which a file's pictures are seen: upright, with square pixels."""
     width, height = size_before_turning(source, source.width, source.height, None)

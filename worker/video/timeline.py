@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
 import av
+from av.container import InputContainer
+from av.video.stream import VideoStream
 
 from worker.video.files import VideoError
 from worker.video.source import MAX_HOURS, Source, open_video, read_packets
@@ -18,20 +20,23 @@ ROUNDING = 0.002  # seconds; Matroska and ASF round their timestamps to millisec
 LONGEST_HOLD = 0.25  # seconds that any frame may stay on screen; slow video may hold longer
 CLOCK_JUMP = 10.0  # seconds; FFmpeg's own threshold for a discontinuity
 NO_SAMPLES = range(0)
+JUMPING_FORMATS = ("mpegts", "mpeg")  # their clocks can jump
 # Seconds between a sample and its neighbour. Some recorders write each picture twice, so the very
 # next frame may show no movement. Past the longest gap, movement is too large to follow.
 SHORTEST_GAP, LONGEST_GAP = 0.06, 0.3
 
 Keep = Callable[[range], bool]  # whether the picture that these samples show is wanted
+Show = Callable[[float, float], bool]  # whether the frame on screen between two times is wanted
 
 
 @dataclass(slots=True)
 class Request:
-    """Asks for a frame to be decoded: for its samples, or as the neighbour of a sample."""
+    """Asks for a frame to be decoded: for its samples, as a sample's neighbour, or to be shown."""
 
     seconds: float  # on the case's clock
     samples: range = NO_SAMPLES
     neighbour_seconds: float | None = None  # of the frame from which its movement is measured
+    until: float = math.nan  # when a sample, or a frame to be shown, leaves the screen
 
 
 @dataclass(slots=True)
@@ -63,6 +68,7 @@ class Timeline:
         max_hours: float = MAX_HOURS,
         start: float = 0.0,
         neighbours: bool = False,
+        show: Show | None = None,
     ) -> None:
         """`start` is the time of the first picture. Pictures before time 0 give no samples."""
         self._sources = sources
@@ -70,6 +76,8 @@ class Timeline:
         self._max_hours = max_hours
         self._keep = keep
         self._neighbours = neighbours
+        self._show = show
+        self.offset = 0.0  # takes the clock of the stretch being read to the case's
         self.seconds = start  # read so far; the case's length once `stretches` is exhausted
 
     @property
@@ -81,10 +89,10 @@ class Timeline:
         for source in self._sources:
             start = self.seconds
             with open_video(source.file) as (container, stream):
-                clock_can_jump = container.format.name in ("mpegts", "mpeg")
-                frames = _read_frames(read_packets(container, stream), source, clock_can_jump)
+                clock_can_jump = container.format.name in JUMPING_FORMATS
+                frames = read_frames(container, stream, source)
                 for _, stretch in groupby(frames, lambda frame: frame.clock):
-                    yield self._mark_samples(stretch)
+                    yield self.mark(stretch)
                 # A cut-off file still lasted as long as its index says, and the next one follows.
                 lost_its_end = start + source.claimed_seconds > self.seconds + 1
                 if lost_its_end and stream.frames and not clock_can_jump:
@@ -100,8 +108,12 @@ class Timeline:
             )
         self.seconds = seconds
 
-    def _mark_samples(self, frames: Iterable[CodedFrame]) -> Iterator[CodedFrame]:
+    def mark(
+        self, frames: Iterable[CodedFrame], offset: float | None = None
+    ) -> Iterator[CodedFrame]:
         """Yields the frames in decoding order, those that are wanted with a `request`.
+
+        `offset` takes their clock to the case's. Without it, they follow what was read before.
 
         A frame is on screen until the next one in display order. So frames are sorted in a heap
         (`unshown`), while a queue (`held`) delays them until their samples are known.
@@ -110,13 +122,12 @@ class Timeline:
         unshown: list[tuple[float, int, CodedFrame]] = []
         recent: deque[float] = deque(maxlen=8)
         since_keyframe: deque[CodedFrame] = deque(maxlen=REORDER_DEPTH // 2)  # in display order
-        offset: float | None = None
 
         def show_next() -> None:
             nonlocal offset
             start, _, frame = heapq.heappop(unshown)
             if offset is None:
-                offset = self.seconds - start
+                offset = self.offset = self.seconds - start
             recent.append(start)
             if frame.packet.is_keyframe:
                 since_keyframe.clear()
@@ -135,6 +146,8 @@ class Timeline:
                 later = (entry[2] for entry in unshown)
                 if self._neighbours and (neighbour := _neighbour(frame, since_keyframe, later)):
                     request.neighbour_seconds = neighbour.requested(offset).seconds
+            if frame.request or (self._show and self._show(start + offset, shown_until + offset)):
+                frame.requested(offset).until = shown_until + offset
             since_keyframe.append(frame)
             self._advance(max(self.seconds, end + offset))
 
@@ -174,14 +187,15 @@ def _usual_interval(times: Iterable[float]) -> float:
     return statistics.median_low(intervals) if intervals else 0.0
 
 
-def _read_frames(
-    packets: Iterable[av.Packet | None], source: Source, clock_can_jump: bool
+def read_frames(
+    container: InputContainer, stream: VideoStream, source: Source
 ) -> Iterator[CodedFrame]:
     """Gives each packet its time and its clock, and marks the damage that the container found."""
+    clock_can_jump = container.format.name in JUMPING_FORMATS
     clock, tick, next_pts = 0, 0.0, 0
     last_decoded, last_position, bytes_skipped = math.inf, 0, False
     previous: CodedFrame | None = None
-    for packet in packets:
+    for packet in read_packets(container, stream):
         if packet is None:
             bytes_skipped = True
             continue

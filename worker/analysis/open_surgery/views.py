@@ -18,8 +18,8 @@ from models.progress import Progress
 from worker.analysis.case import CaseInput
 from worker.analysis.extraction import extract
 from worker.analysis.keeping import Checkpoints, Extracted
-from worker.video.deidentify import viewing_size
 from worker.video.files import VideoError
+from worker.video.picture import viewing_size
 from worker.video.sampler import Sampler
 from worker.video.source import MAX_SIDE, Source
 

@@ -1,0 +1,1 @@
+"""Makes what people watch of a case: pictures only, and only of the operation."""
