@@ -1,8 +1,6 @@
 """Routes that upload, list, correct and delete cases."""
 
-import shutil
-import tempfile
-from pathlib import Path
+from contextlib import ExitStack
 from typing import Annotated
 from uuid import UUID
 
@@ -24,8 +22,9 @@ from app.cases.schemas import (
 from app.cases.scope import check_surgeon, get_case
 from app.cases.tables import Case
 from app.core.errors import Conflict, NotFound
-from app.core.removals import schedule_removal
+from app.core.removals import remove_abandoned_staging, schedule_removal
 from app.core.schemas import Page
+from app.core.staging import staging_folder
 from app.core.storage import case_folder
 from app.core.sweeper import Sweeper
 from app.http.dependencies import Backend, Dispatcher, IdempotencyKey
@@ -66,12 +65,13 @@ async def upload_case(
     The same video for the same procedure gives the existing case, and makes no second one.
     """
     details = await run_in_threadpool(checked_details, service, key, details)
-    folder = Path(tempfile.mkdtemp(dir=service.staging))
+    staged = ExitStack()
+    folder = staged.enter_context(staging_folder(service.staging))
     try:
         files = await receive_files(request, service, folder)
         case = await run_in_threadpool(create_case, service, key, details, files, idempotency_key)
     finally:
-        await run_in_threadpool(shutil.rmtree, folder)
+        await run_in_threadpool(staged.close)
     return _accepted(case, request, response, dispatcher)
 
 
@@ -144,3 +144,4 @@ def delete_case(case_id: UUID, key: Admin, service: Backend) -> None:
         # Once more later, in case a worker writes features before it learns of this.
         schedule_removal(session, case_folder(case_id), service.settings.lease_seconds)
     service.storage.delete_folder(case_folder(case_id))
+    remove_abandoned_staging(service)

@@ -1,17 +1,14 @@
 """Removes patient data that a crash, or a worker finishing late, would leave in storage."""
 
-import shutil
-import time
-from contextlib import suppress
-
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from app.core.database import DatabaseClock, upsert
 from app.core.service import Service
+from app.core.staging import clear_abandoned
 from app.core.tables import Removal
 
-ABANDONED_SECONDS = 24 * 3600
+ABANDONED_SECONDS = 24 * 3600  # after which an upload that never became a case is removed
 
 
 def schedule_removal(session: Session, folder: str, seconds: float) -> None:
@@ -34,13 +31,5 @@ def remove_due(service: Service) -> None:
 
 
 def remove_abandoned_staging(service: Service) -> None:
-    """Deletes whatever has lain untouched in the staging folder for `ABANDONED_SECONDS`."""
-    for entry in service.staging.iterdir():
-        with suppress(FileNotFoundError):
-            touched = max(path.stat().st_mtime for path in (entry, *entry.glob("*")))
-            if time.time() - touched <= ABANDONED_SECONDS:
-                continue
-            if entry.is_dir():
-                shutil.rmtree(entry)
-            else:
-                entry.unlink()
+    """Deletes what killed processes have left in the staging folder."""
+    clear_abandoned(service.staging)

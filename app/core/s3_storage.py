@@ -25,6 +25,8 @@ SMALL_UPLOAD_BYTES = 256 << 10  # any usable link sends this well within SILENCE
 MIN_FETCH_BYTES = 64 << 10
 MAX_READ_AHEAD_BYTES = 4 << 20
 
+_Content = Path | bytes | BinaryIO
+
 
 @contextmanager
 def _reaching_the_bucket() -> Iterator[None]:
@@ -65,8 +67,13 @@ class S3Storage:
     def put(self, key: str, file: Path) -> None:
         self._upload(key, file, file.stat().st_size)
 
-    def write(self, key: str, data: bytes) -> None:
-        self._upload(key, data, len(data))
+    def write(self, key: str, data: bytes | BinaryIO) -> None:
+        if isinstance(data, bytes):
+            size = len(data)
+        else:
+            size = data.seek(0, io.SEEK_END)
+            data.seek(0)
+        self._upload(key, data, size)
 
     def read(self, key: str) -> bytes | None:
         try:
@@ -78,19 +85,23 @@ class S3Storage:
     def readable(self, key: str) -> Callable[[], BinaryIO]:
         return lambda: io.BufferedReader(_ObjectReader(self._store, key))
 
+    def delete(self, key: str) -> None:
+        with suppress(FileNotFoundError), _reaching_the_bucket():
+            self._store.delete(key)
+
     def delete_folder(self, folder: str) -> None:
         with _reaching_the_bucket():
             if keys := [entry["path"] for entry in self._store.list(folder).collect()]:
                 self._store.delete(keys)
 
-    def _upload(self, key: str, content: Path | bytes, size: int) -> None:
+    def _upload(self, key: str, content: _Content, size: int) -> None:
         with _reaching_the_bucket():
             if size <= SMALL_UPLOAD_BYTES:
                 self._store.put(key, content)
             else:
                 asyncio.run(self._upload_while_server_answers(key, content))
 
-    async def _upload_while_server_answers(self, key: str, content: Path | bytes) -> None:
+    async def _upload_while_server_answers(self, key: str, content: _Content) -> None:
         """Uploads an object, and gives up as soon as the server ignores a small request.
 
         obstore reports no progress, so only those requests tell a slow link from a stalled server.

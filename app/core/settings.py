@@ -38,6 +38,7 @@ class Settings(BaseSettings):
     max_attempts: int = Field(default=3, gt=0)
 
     prepare_playback: bool = True
+    playback_cache_bytes: int = Field(default=5 * GIGABYTE, gt=0)
     video_retention_days: float | None = Field(default=None, gt=0, le=100_000)
     webhook_hosts: Annotated[list[str], NoDecode] = []
 

@@ -2,14 +2,16 @@
 
 import errno
 import fcntl
+import io
 import os
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, Protocol
 from uuid import UUID
+
+from app.core.staging import staging_folder
 
 
 def case_folder(case_id: UUID) -> str:
@@ -25,11 +27,21 @@ def video_key(case_id: UUID, position: int) -> str:
 
 
 def playback_folder(case_id: UUID) -> str:
-    return f"{video_folder(case_id)}/playback"  # so that retention removes it too
+    """Returns the folder of all that is made for watching. Retention removes it with the video."""
+    return f"{video_folder(case_id)}/shown"
+
+
+def version_folder(case_id: UUID, version: str) -> str:
+    """Returns the folder of the pictures that were made under one version of what is hidden."""
+    return f"{playback_folder(case_id)}/{version}"
+
+
+def copy_folder(case_id: UUID, job_id: UUID) -> str:
+    return f"{playback_folder(case_id)}/{job_id}"
 
 
 def playback_key(case_id: UUID, job_id: UUID) -> str:
-    return f"{playback_folder(case_id)}/{job_id}.mp4"
+    return f"{copy_folder(case_id, job_id)}/copy.mp4"
 
 
 def signal_key(folder: str, identity: str) -> str:
@@ -74,12 +86,16 @@ class Storage(Protocol):
     def put(self, key: str, file: Path) -> None:
         """Store a finished file from the data folder. The caller removes the original."""
 
-    def write(self, key: str, data: bytes) -> None: ...
+    def write(self, key: str, data: bytes | BinaryIO) -> None:
+        """Store bytes, or the whole of an open file."""
 
     def read(self, key: str) -> bytes | None: ...
 
     def readable(self, key: str) -> Path | Callable[[], BinaryIO]:
         """A path, or a function that opens the object for seeking, with no copy made."""
+
+    def delete(self, key: str) -> None:
+        """Delete an object, if it exists."""
 
     def delete_folder(self, folder: str) -> None: ...
 
@@ -98,21 +114,27 @@ class FolderStorage:
         self._staging = staging
 
     def put(self, key: str, file: Path) -> None:
+        with staging_folder(self._staging) as scratch:
+            (link := scratch / "object").hardlink_to(file)
+            self._move_in(link, key)
+
+    def write(self, key: str, data: bytes | BinaryIO) -> None:
+        source = io.BytesIO(data) if isinstance(data, bytes) else data
+        source.seek(0)
+        with staging_folder(self._staging) as scratch:
+            (file := scratch / "object").touch(0o600)
+            with file.open("wb") as copy:
+                shutil.copyfileobj(source, copy)
+            self._move_in(file, key)
+
+    def _move_in(self, file: Path, key: str) -> None:
         target = self._root / key
         _sync(file)
-        with self._changing(), tempfile.TemporaryDirectory(dir=self._staging) as scratch:
+        with self._changing():
             target.parent.mkdir(parents=True, exist_ok=True)
-            link = Path(scratch, "link")
-            link.hardlink_to(file)
-            link.replace(target)
+            file.replace(target)
         for folder in target.relative_to(self._root).parents:
             _sync(self._root / folder)
-
-    def write(self, key: str, data: bytes) -> None:
-        with tempfile.NamedTemporaryFile(dir=self._staging) as file:
-            file.write(data)
-            file.flush()
-            self.put(key, Path(file.name))
 
     def read(self, key: str) -> bytes | None:
         try:
@@ -122,6 +144,10 @@ class FolderStorage:
 
     def readable(self, key: str) -> Path:
         return self._root / key
+
+    def delete(self, key: str) -> None:
+        with self._changing():
+            (self._root / key).unlink(missing_ok=True)
 
     def delete_folder(self, folder: str) -> None:
         while (path := self._root / folder).exists():

@@ -22,7 +22,8 @@ EVERY_RESPONSE = {
     "Referrer-Policy": "no-referrer",
 }
 POLICY = "default-src 'self'; object-src 'none'; base-uri 'none'; "
-POLICY += "form-action 'self'; frame-ancestors 'none'"
+POLICY += "form-action 'self'; frame-ancestors 'none'; "
+POLICY += "media-src 'self' blob:"  # hls.js feeds the video through a blob's address
 # Swagger UI starts from an inline script. It too may reach no other host.
 DOCS_POLICY = "default-src 'self' 'unsafe-inline' data:; frame-ancestors 'none'"
 
