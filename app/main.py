@@ -36,6 +36,7 @@ ROUTES = (
     "ratings.routes",
     "cases.attachment_routes",
     "cases.setup_routes",
+    "cases.correction_routes",
     "ratings.import_routes",
     "assessments.trend_routes",
     "procedures.routes",

@@ -39,6 +39,7 @@ class Settings(BaseSettings):
 
     prepare_playback: bool = True
     playback_cache_bytes: int = Field(default=5 * GIGABYTE, gt=0)
+    adapt_to_site: bool = True
     video_retention_days: float | None = Field(default=None, gt=0, le=100_000)
     webhook_hosts: Annotated[list[str], NoDecode] = []
 

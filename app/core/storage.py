@@ -76,6 +76,10 @@ def bundle_key(model_id: UUID) -> str:
     return f"{model_folder(model_id)}/bundle.zip"
 
 
+def adapted_detector_key(job_id: UUID) -> str:
+    return f"adaptations/{job_id}/detector.safetensors"
+
+
 class Storage(Protocol):
     """Keeps objects by key. An object is whole and durable once it is visible.
 

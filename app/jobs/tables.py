@@ -25,6 +25,9 @@ class JobDetails(TypedDict, total=False):
     nvdec_failure: str  # why the CPU decoded what NVDEC should have
     gpu_failure: str  # why the CPU did the work on a machine with a GPU
     no_video: bool  # of a playback job whose case has only keypoints
+    adopted: bool  # of an adaptation: whether its detector passed the check, and is used
+    overlap_before: float  # and the IoU in that check of the detector that ships
+    overlap_after: float  # and of the adapted one
 
 
 class Job(Record):

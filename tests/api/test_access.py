@@ -1,6 +1,7 @@
 """Every route, with no key and with each role."""
 
 import re
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from uuid import uuid4
@@ -27,9 +28,9 @@ ALLOWED = {
     "list_ratings read_events read_trend read_readiness list_training_runs read_training_run "
     "list_models read_model plot_model read_metrics list_surgeons export_cases "
     "read_playback prepare_playback watch_video read_tool_masks add_comment list_comments "
-    "delete_comment export_poses": READERS,
+    "delete_comment export_poses list_corrections": READERS,
     "rate_case delete_rating label_events attach_mask import_ratings import_events "
-    "list_wanted_ratings": {
+    "list_wanted_ratings correct_stretch withdraw_correction": {
         "rater",
         "admin",
     },
@@ -84,17 +85,13 @@ def test_a_surgeons_key_reaches_nothing_of_another(api, limits):
         "correct_case": {},
         "set_up_case": {},
         "add_comment": {"text": "x"},
+        "correct_stretch": {"start": 0, "end": 9, "view": "inside"},
     }
     for method, path, operation in operations(api):
         if "{case_id}" in path or "{job_id}" in path:
-            url = path.format(
-                case_id=other["id"],
-                job_id=other["job_id"],
-                rating_id=uuid4(),
-                milliseconds=0,
-                position=0,
-                comment_id=uuid4(),
-            )
+            ids = {"case_id": other["id"], "job_id": other["job_id"]}
+            numbers = dict.fromkeys(("milliseconds", "position", "number"), 0)
+            url = path.format_map(defaultdict(uuid4, ids | numbers))
             answer = api.request(
                 method, url, headers=key, json=bodies.get(operation["operationId"])
             )
