@@ -10,10 +10,12 @@ from models.features.backbone import Weights
 from models.features.embedding import visual_extractor
 from models.features.extractor import Extractor
 from models.features.flow import flow_extractor
-from models.instruments.extractors import cue_finder, mask_finder, overlay_extractor, tool_extractor
+from models.features.layout.signals import layout_extractor, of_picture
+from models.instruments.extractors import mask_finder, overlay_extractor, tool_extractor
 from models.instruments.segmenter import ToolSegmenter
 from models.instruments.shipped import shipped_detector
 from models.instruments.tips import tips_extractor
+from models.released import released_extractors
 from models.scene.cues import field_extractor
 from models.scene.obscuration import can_measure_obscuration, obscuration_extractor
 
@@ -27,10 +29,24 @@ def build_extractors(
     with_flow: bool,
     pinned: Collection[str] = (),
 ) -> list[Extractor]:
-    """Returns the newest extractors, but an older one wherever its identity is `pinned`."""
+    """Returns the newest extractors, but a released one wherever its identity is `pinned`.
+
+    Inside a body, the newest see only the endoscope's picture. A bench has no other picture.
+    """
+    newest = _newest(weights, segmenter, rate, in_body, with_flow)
+    if in_body:
+        newest = [*map(of_picture, newest), layout_extractor(rate)]
+    released = released_extractors(weights, segmenter, rate=rate, in_body=in_body)
+    kept = {name: each for name, each in released.items() if each.spec.identity in pinned}
+    if "tool" in kept:
+        kept["masks"] = released["masks"]  # people see the masks that the model does
+    return [kept.get(extractor.spec.name, extractor) for extractor in newest]
+
+
+def _newest(
+    weights: Weights, segmenter: ToolSegmenter | None, rate: float, in_body: bool, with_flow: bool
+) -> list[Extractor]:
     masks = mask_finder(weights, segmenter, in_body)
-    if tool_extractor(cue_finder(in_body), rate, in_body).spec.identity in pinned:
-        masks = cue_finder(in_body)
     extractors = [
         visual_extractor(weights, rate),
         tool_extractor(masks, rate, in_body),

@@ -1,7 +1,7 @@
 """A batch of frames, with the work that extractors share done once."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -10,6 +10,8 @@ from torch.nn import functional
 
 from models.features.backbone import Weights
 from models.features.framing import black_level, content_boxes, crop
+from models.features.layout.cleaning import cleaned, covered
+from models.features.layout.geometry import Layout
 from models.features.runtime import Runtime, load_backbone
 
 CROP_SIZE = 224
@@ -38,9 +40,32 @@ class Batch:
         self.frames = frames
         self.before = frames[0] if before is None else before
         self.neighbours = neighbours
+        self.layouts: Sequence[Layout] = ()  # of each frame, once they are known
+        self._recorded: Batch | None = None
         self._runtime = runtime
         self._embeddings: dict[Weights, tuple[Tensor, Tensor]] = {}
         self._results: dict[object, Any] = {}
+
+    def laid_out(self, layouts: Sequence[Layout], before: Layout) -> "Batch":
+        """Returns the batch with only the endoscope's picture left in each frame.
+
+        `before` is the layout of the frame that led them.
+        """
+        batch = self
+        if not all(layout.plain for layout in (*layouts, before)):
+            neighbours = self.neighbours
+            if neighbours:
+                neighbours = replace(neighbours, frames=cleaned(neighbours.frames, layouts))
+            earlier = cleaned(self.before[None], [before])[0]
+            batch = Batch(cleaned(self.frames, layouts), self._runtime, earlier, neighbours)
+            batch._recorded = self
+        batch.layouts = layouts
+        return batch
+
+    @property
+    def as_recorded(self) -> "Batch":
+        """The frames with all that the recorder added. Where that is nothing, work is shared."""
+        return self._recorded or self
 
     def once(self, work: Callable[["Batch"], T]) -> T:
         """Returns the result of `work` on this batch, computing it only the first time."""
@@ -72,9 +97,26 @@ class Batch:
     def _black(self) -> Tensor:
         return black_level(self.whole)[:, None, None, None]
 
+    @cached_property
+    def _covered(self) -> Tensor | None:
+        """For each pixel of each whole frame, 1 where an inset has been painted over."""
+        if not any(layout.insets for layout in self.layouts):
+            return None
+        return covered(self.frames, self.layouts)
+
     def lit(self, images: Tensor) -> Tensor:
-        """Which pixels of these crops are neither border nor deep shadow."""
-        return images.amax(1, keepdim=True) > self._black
+        """Which pixels of these square crops are neither border, deep shadow nor under an inset."""
+        lit = images.amax(1, keepdim=True) > self._black
+        if self._covered is None or images.shape[2] != images.shape[3]:
+            return lit
+        return lit & (crop(self._covered, self.boxes, images.shape[3]) < 0.5)
+
+    def lit_in_frame(self, stride: int) -> Tensor:
+        """As `lit`, but for every `stride`-th pixel of the whole frames."""
+        lit = self.whole[:, :, ::stride, ::stride].amax(1, keepdim=True) > self._black
+        return (
+            lit if self._covered is None else lit & (self._covered[:, :, ::stride, ::stride] == 0)
+        )
 
     def embedding(self, weights: Weights) -> tuple[Tensor, Tensor]:
         if weights not in self._embeddings:

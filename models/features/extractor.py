@@ -20,6 +20,7 @@ class Extractor:
     spec: SignalSpec
     run: Callable[[Batch], Tensor]
     reads_neighbours: bool = False  # `Batch.neighbours` is there only if some extractor asks
+    reads_layout: bool = False  # if some extractor does, a batch holds only the endoscope's picture
 
 
 def sampled_spec(

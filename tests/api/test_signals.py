@@ -89,7 +89,10 @@ def test_a_model_refuses_another_version_of_a_signal_that_it_reads(api, change_e
     change_extractors(next_version_of("field"))
     rescoring = api.ok("POST", f"{model}/activate")
     api.work()
-    assert "other features than this worker makes (field-v1-1fps)" in api.job(rescoring)["error"]
+    assert (
+        "other features than this worker makes (field-v1-1fps-picture-v1)"
+        in api.job(rescoring)["error"]
+    )
 
 
 def test_a_model_may_keep_to_the_colour_rule_where_the_detector_is_the_default(api):

@@ -7,6 +7,9 @@ import numpy as np
 
 from models.extractors import build_extractors
 from models.features.backbone import Weights
+from models.features.framing import FRAME_SIZE
+from models.features.layout.geometry import Box, Layout
+from models.features.layout.signals import layout_row
 from models.features.signal import Signal
 from models.learning.example import Example
 from models.scene.visibility import endoscopic_recording
@@ -35,6 +38,7 @@ def signals_of(skill, seed, length=80):
         "tool": random.random((length, 50)) * (1.2 - skill) / 2,
         "field": field,
         "masks": np.zeros((length, 1)),
+        "layout": np.tile(layout_row(Layout(Box(0, 0, *FRAME_SIZE))), (length, 1)),
         "flow": random.random((length, 48)) * (1.2 - skill) / 50,
     }
     decoded = np.ones(length, bool)

@@ -1,6 +1,6 @@
 """A case as an analysis receives it, whether from the service's storage or from local files."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -48,12 +48,20 @@ class CaseInput:
         extract: Extract,
         positions: Sequence[int] | None = None,
         optional: Collection[str] = (),
+        stand_ins: Mapping[str, SignalSpec] = {},
     ) -> dict[str, Signal]:
         """Returns the signals by name: those that are stored, and the rest extracted and stored.
 
         If only `optional` ones are lacking, they are left out unless it `decodes` for any.
+        `stand_ins` gives, by name, a stored signal that will do for one that is lacking.
         """
-        stored = {spec.name: signal for spec in specs if (signal := self.store.read(spec))}
+        stored = {}
+        for spec in specs:
+            signal = self.store.read(spec)
+            if not signal and spec.name in stand_ins:
+                signal = self.store.read(stand_ins[spec.name])
+            if signal:
+                stored[spec.name] = signal
         lacking = [spec for spec in specs if spec.name not in stored]
         wants_optional = self.decodes == "for_any" and not self.video_removed
         if not any(wants_optional or spec.name not in optional for spec in lacking):

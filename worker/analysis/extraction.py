@@ -15,6 +15,7 @@ from models.features.signal import Signal
 from models.progress import Progress, ignore_progress
 from worker.analysis.inference import Inference
 from worker.analysis.keeping import Checkpoints, Extracted, ExtractionDetails, Piece
+from worker.analysis.layouts import first_sample_needed, with_layouts
 from worker.video.decoder_choice import DecoderChoice, with_best_decoder
 from worker.video.files import VideoError
 from worker.video.picture import Size
@@ -42,6 +43,7 @@ def extract(
     """
     (rate,) = {extractor.spec.rate for extractor in extractors}
     neighbours = any(extractor.reads_neighbours for extractor in extractors)
+    layouts = any(extractor.reads_layout for extractor in extractors)
 
     def measure(batch: Batch) -> dict[str, Array]:
         return {extractor.spec.name: extractor.run(batch).cpu().numpy() for extractor in extractors}
@@ -49,21 +51,26 @@ def extract(
     def run(decoder: DecoderChoice) -> Extracted:
         earlier = checkpoints.read()
         resumed_at = saved_samples = sum(len(piece.decoded) for piece in earlier)
+        # The last finished picture is decoded again, as motion is measured from it.
+        first_measured = resumed_at - 1
+        first_decoded = first_sample_needed(first_measured) if layouts else first_measured
         sampler = Sampler(
             sources,
             rate,
             size,
-            # The last finished picture is decoded again, as motion is measured from it.
-            keep=lambda samples: samples.stop >= resumed_at,
+            keep=lambda samples: samples[-1] >= first_decoded,
             max_hours=max_hours,
             start=start,
             neighbours=neighbours,
             open_decoder=decoder.open_decoder,
             threads=decoder.threads,
         )
+        pictures = sampler.pictures()
+        if layouts:
+            pictures = with_layouts(pictures, first_measured)
         batches: list[_Measured] = []
         saved_batches = 0
-        with closing(Inference(measure, runtime, neighbours).over(sampler.pictures())) as results:
+        with closing(Inference(measure, runtime, neighbours).over(pictures)) as results:
             for spans, rows in results:
                 batches.append((spans, rows))
                 reached = spans[-1].stop

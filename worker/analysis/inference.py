@@ -14,6 +14,7 @@ from models.errors import ModelError
 from models.features.batch import Batch, Neighbours
 from models.features.runtime import Runtime
 from models.hardware.cores import usable_cores
+from worker.analysis.layouts import LaidOutPicture
 from worker.video.concurrency import results_in_order
 from worker.video.picture import Image, Neighbour, Picture
 
@@ -26,7 +27,10 @@ _Done = list[tuple[list[range], T]]
 
 
 class Inference(Generic[T]):
-    """Calls `work` on batches of pictures. Batches shrink if the GPU runs out of memory."""
+    """Calls `work` on batches of pictures. Batches shrink if the GPU runs out of memory.
+
+    Pictures that come `with_layouts` are cleaned of all but the endoscope's picture.
+    """
 
     def __init__(
         self, work: Callable[[Batch], T], runtime: Runtime, neighbours: bool = False
@@ -75,7 +79,11 @@ class Inference(Generic[T]):
         frames = self._stacked([picture.image for picture in pictures])
         earlier = self._stacked([before.image])[0] if before else None
         neighbours = self._neighbours(pictures) if self._with_neighbours else None
-        return self._work(Batch(frames, self._runtime, earlier, neighbours))
+        batch = Batch(frames, self._runtime, earlier, neighbours)
+        led = [before or pictures[0], *pictures]
+        if layouts := [picture.layout for picture in led if isinstance(picture, LaidOutPicture)]:
+            batch = batch.laid_out(layouts[1:], before=layouts[0])
+        return self._work(batch)
 
     def _neighbours(self, pictures: list[Picture]) -> Neighbours:
         others = [picture.neighbour or Neighbour(picture.image, gap=0) for picture in pictures]

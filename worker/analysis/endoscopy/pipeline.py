@@ -9,6 +9,7 @@ from app.assessments.schemas import Findings, Sequences
 from app.cases.kinematics import COLUMNS, Kinematics
 from models.extractors import build_extractors
 from models.features.extractor import Extractor
+from models.features.layout.signals import counterpart, is_of_picture, is_plain
 from models.features.recording import Recording
 from models.features.signal import Signal, SignalSpec
 from models.progress import Progress, ignore_progress
@@ -16,6 +17,7 @@ from models.scene.visibility import endoscopic_recording
 from models.skill.model import SkillResult
 from worker.analysis.case import CaseInput
 from worker.analysis.endoscopy.findings import add_measures, add_moments
+from worker.analysis.endoscopy.layouts import layouts_out
 from worker.analysis.extraction import extract
 from worker.analysis.keeping import Checkpoints, Extracted
 from worker.analysis.pipeline import Pipeline
@@ -53,19 +55,36 @@ class EndoscopyPipeline(Pipeline[Recording]):
             )
 
         optional = self.identities.keys() - self.needs - {"field"}
-        signals = case.signals([each.spec for each in self.extractors], run, optional=optional)
+        specs = [each.spec for each in self.extractors]
+        signals = case.signals(specs, run, optional=optional, stand_ins=_stand_ins(case, specs))
         if "kinematics" in self.needs and (kinematics := case.read_kinematics()):
             signals["kinematics"] = _as_signal(kinematics)
         return endoscopic_recording(signals, self.procedure.in_body)
 
     def describe(self, recording: Recording, findings: Findings, sequences: Sequences) -> None:
         add_measures(recording, self.procedure, findings, sequences)
+        if layout := recording.signals.get("layout"):
+            findings.coverage.layouts = layouts_out(layout)
 
     def explain(self, result: SkillResult, recording: Recording, findings: Findings) -> None:
         add_moments(result, recording, self.procedure, findings)
 
     def measured_by(self, recording: Recording, case_id: UUID) -> str:
         return self.identities["tool"] + self.identities["field"]
+
+
+def _stand_ins(case: CaseInput, specs: list[SignalSpec]) -> dict[str, SignalSpec]:
+    """Returns the stored signals that will do if they differ from those wanted only in cleaning.
+
+    Where no frame needed cleaning, the two are equal. A case that has lost its video can never be
+    cleaned, so it keeps what was measured on its frames as they were recorded.
+    """
+    layout = next((case.store.read(spec) for spec in specs if spec.name == "layout"), None)
+    if layout and is_plain(layout):
+        return {spec.name: counterpart(spec) for spec in specs}
+    if case.video_removed:
+        return {spec.name: counterpart(spec) for spec in specs if is_of_picture(spec.identity)}
+    return {}
 
 
 def _as_signal(kinematics: Kinematics) -> Signal:
