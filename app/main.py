@@ -24,6 +24,7 @@ from app.http.observing import Observing
 from app.http.problems import PROBLEM_RESPONSES, handle_problems
 from app.jobs.dispatch import announce, prune_embedded_broker
 from app.jobs.queue import take_back_expired
+from app.playback.cache import forget_unwanted
 from app.uploads.resumable import remove_expired_uploads
 from app.webhooks.delivery import queue_deliveries, send_deliveries
 
@@ -45,7 +46,10 @@ ROUTES = (
     "webhooks.routes",
     "accounts.routes",
     "health.routes",
+    "playback.stream_routes",
     "playback.routes",
+    "playback.hiding_routes",
+    "playback.region_routes",
     "comments.routes",
     "ratings.queue_routes",
     "exports.routes",
@@ -63,6 +67,7 @@ async def _lifespan(api: FastAPI) -> AsyncIterator[None]:
     service = api.state.service
     cleanup: list[Chore] = [
         remove_old_videos,
+        forget_unwanted,
         remove_due,
         remove_abandoned_staging,
         remove_expired_uploads,

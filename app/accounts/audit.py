@@ -25,6 +25,7 @@ UNAUDITED_VIEWS = (
     "read_readiness",
     "follow_job",
     "read_playback",
+    "read_stream",
     "read_offset",
     "read_upload",
     "read_metrics",

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from sqlalchemy import exists, select, update
+from sqlalchemy import delete, exists, select, update
 
 from app.accounts.tables import AuditEntry
 from app.cases.tables import Case
@@ -11,6 +11,7 @@ from app.core.service import Service
 from app.core.storage import video_folder
 from app.core.tables import now
 from app.jobs.tables import UNFINISHED, Job
+from app.playback.tables import Piece
 
 
 def remove_old_videos(service: Service) -> None:
@@ -23,5 +24,6 @@ def remove_old_videos(service: Service) -> None:
     marking = update(Case).where(Case.id.in_(batch), old).values(video_removed_at=now())
     with service.transaction() as session:
         for case_id in session.scalars(marking.returning(Case.id)).all():
+            session.execute(delete(Piece).where(Piece.case_id == case_id))
             schedule_removal(session, video_folder(case_id), -1)  # due at once
             session.add(AuditEntry(actor="retention", action="remove_video", target_id=case_id))

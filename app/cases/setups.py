@@ -8,7 +8,7 @@ from app.cases.setup_schemas import Setup, ViewSetup
 from app.cases.tables import Case
 from app.core.errors import Conflict, Refusal
 from app.jobs import queue
-from app.playback.state import withdraw_playback
+from app.playback.withdrawal import withdraw_footage
 from app.procedures.schemas import Procedure
 
 
@@ -33,7 +33,7 @@ def change_setup(session: Session, case: Case, setup: Setup) -> None:
     if _sampling(before) != _sampling(setup):
         if case.video_removed_at:
             raise Conflict("The video was removed, so the views' files and offsets cannot change.")
-        withdraw_playback(session, case)
+        withdraw_footage(session, case)
     case.setup, case.shortfall = setup.model_dump(), None
     for table in (Assessment, Measure):
         session.execute(delete(table).where(table.case_id == case.id))

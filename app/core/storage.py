@@ -36,6 +36,10 @@ def version_folder(case_id: UUID, version: str) -> str:
     return f"{playback_folder(case_id)}/{version}"
 
 
+def seek_index_key(case_id: UUID, footage: str) -> str:
+    return f"{playback_folder(case_id)}/index-{footage}.json"
+
+
 def copy_folder(case_id: UUID, job_id: UUID) -> str:
     return f"{playback_folder(case_id)}/{job_id}"
 

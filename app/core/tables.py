@@ -54,12 +54,3 @@ class Removal(Base):
 
     folder: Mapped[str] = mapped_column(primary_key=True)
     due: Mapped[float]  # by the database's clock
-
-
-class SiteSetting(Base):
-    """A setting that an admin changes through the API, such as the masked regions."""
-
-    __tablename__ = "site_settings"
-
-    name: Mapped[str] = mapped_column(primary_key=True)
-    value: Mapped[list[Any]]

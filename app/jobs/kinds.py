@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Literal
 from uuid import UUID
 
 from app.core.schemas import Input
-from app.playback.schemas import Region
 from app.training.options import TrainingOptions
 
 # Separate queues, so that short work never waits behind a video or a training run.
@@ -26,7 +25,11 @@ class ImportOptions(Input):
 
 
 class PlaybackOptions(Input):
-    regions: list[Region]  # that were masked when the copy was ordered
+    version: str  # of what was hidden when the copy was ordered
+
+
+class FacesOptions(Input):
+    """Finding faces has no options. It is for a video that was scored from a tracker's file."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ JOB_KINDS = {
     "rescoring": JobKind(RescoringOptions, {"quick": "rescoring"}),
     "import": JobKind(ImportOptions, {"quick": "importing"}),
     "playback": JobKind(PlaybackOptions, {"playback": "playback"}, sends_webhooks=False),
+    "faces": JobKind(FacesOptions, {"playback": "faces"}, sends_webhooks=False),
 }
 
 if TYPE_CHECKING:  # a type checker cannot follow a Literal that is computed

@@ -24,7 +24,8 @@ class JobDetails(TypedDict, total=False):
     resumed_at_sample: int
     nvdec_failure: str  # why the CPU decoded what NVDEC should have
     gpu_failure: str  # why the CPU did the work on a machine with a GPU
-    no_video: bool  # of a playback job whose case has only keypoints
+    no_video: bool  # the case has only keypoints
+    faces_unknown: bool  # its video must be searched for faces before it can be watched
     adopted: bool  # of an adaptation: whether its detector passed the check, and is used
     overlap_before: float  # and the IoU in that check of the detector that ships
     overlap_after: float  # and of the adapted one

@@ -1,6 +1,7 @@
-"""Routes that serve a case's video and tool masks, and set what is hidden."""
+"""Routes that serve a case's MP4 copy, its original files and its tool masks."""
 
 import base64
+from contextlib import suppress
 from math import isqrt
 from typing import Annotated
 from uuid import UUID
@@ -13,15 +14,12 @@ from app.accounts.access import Admin, Viewer
 from app.assessments.current import find_assessment
 from app.assessments.schemas import Sequences
 from app.cases.scope import get_case
-from app.core.database import upsert
 from app.core.errors import NotFound
 from app.core.storage import features_folder, playback_key, signal_key, video_key
-from app.core.tables import SiteSetting
 from app.http.dependencies import Backend, Dispatcher
 from app.http.ranges import ranged_response
-from app.playback.schemas import MaskedRegions, PlaybackState, ToolMasks
-from app.playback.state import MASKED_REGIONS, masked_regions, order_playback, playback_state
-from app.procedures.catalogue import find_procedure
+from app.playback.copies import copy_state, order_copy
+from app.playback.schemas import PlaybackState, ToolMasks
 
 router = APIRouter(prefix="/v1", tags=["playback"])
 
@@ -32,24 +30,28 @@ Range = Annotated[str | None, Header()]
 
 
 @router.get("/cases/{case_id}/playback")
-def read_playback(case_id: UUID, key: Viewer, service: Backend) -> PlaybackState:
-    """Whether the case can be watched yet."""
+def read_playback(
+    case_id: UUID, key: Viewer, service: Backend, dispatcher: Dispatcher
+) -> PlaybackState:
+    """Whether the MP4 copy is ready. Unless the site has turned that off, asking orders it."""
     with service.reading() as session:
-        case = get_case(session, key, case_id)
-        return playback_state(session, case, find_procedure(session, case.procedure))
+        state = copy_state(session, get_case(session, key, case_id))
+    if state.status == "absent" and service.settings.prepare_playback:
+        with suppress(NotFound):  # it is not analysed yet
+            return prepare_playback(case_id, key, service, dispatcher)
+    return state
 
 
 @router.post("/cases/{case_id}/playback", status_code=202)
 def prepare_playback(
     case_id: UUID, key: Viewer, service: Backend, dispatcher: Dispatcher
 ) -> PlaybackState:
-    """Have the playback copy made, if it is absent or failed. The case must be analysed."""
+    """Have the MP4 copy made, if it is absent or failed. The case must be analysed."""
     with service.transaction() as session:
         case = get_case(session, key, case_id, lock=True)
         find_assessment(session, key, case.id)  # raises if the case has none
-        procedure = find_procedure(session, case.procedure)
-        order_playback(session, case, procedure)
-        state = playback_state(session, case, procedure)
+        order_copy(session, case)
+        state = copy_state(session, case)
     dispatcher.nudge()
     return state
 
@@ -57,11 +59,14 @@ def prepare_playback(
 @router.get(
     "/cases/{case_id}/video", response_class=Response, responses={200: {"content": {MP4: {}}}}
 )
-def watch_video(case_id: UUID, key: Viewer, service: Backend, range: Range = None) -> Response:
-    """H.264 on the assessment's clock, with no sound or metadata, and blank outside the body."""
+def watch_video(
+    case_id: UUID, key: Viewer, service: Backend, dispatcher: Dispatcher, range: Range = None
+) -> Response:
+    """The stream's pictures as one MP4. It answers 404 until the copy is made: see `playback`."""
+    read_playback(case_id, key, service, dispatcher)
     with service.reading() as session:
         case = get_case(session, key, case_id)
-        state = playback_state(session, case, find_procedure(session, case.procedure))
+        state = copy_state(session, case)
     if state.status != "ready" or not case.playback_job_id:
         raise NotFound(f"Playback is {state.status}. {state.reason or ''}".strip())
     return ranged_response(service.storage, playback_key(case.id, case.playback_job_id), MP4, range)
@@ -106,18 +111,3 @@ def read_tool_masks(case_id: UUID, key: Viewer, service: Backend) -> ToolMasks:
         boxes=(rows[:, :BOX_BYTES] / 255).round(3).tolist(),
         bits=base64.b64encode(rows[:, BOX_BYTES:].tobytes()).decode(),
     )
-
-
-@router.get("/masked-regions")
-def read_masked_regions(_: Admin, service: Backend) -> MaskedRegions:
-    """The parts of the picture that playback hides."""
-    with service.reading() as session:
-        return MaskedRegions(regions=masked_regions(session))
-
-
-@router.put("/masked-regions")
-def mask_regions(masked: MaskedRegions, _: Admin, service: Backend) -> MaskedRegions:
-    """Hide burnt-in names in every case. Earlier playback copies are withdrawn at once."""
-    with service.transaction() as session:
-        upsert(session, SiteSetting, name=MASKED_REGIONS, value=masked.model_dump()["regions"])
-    return masked

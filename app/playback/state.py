@@ -1,62 +1,70 @@
-"""The de-identified copy of a case that people watch: whether it exists, and ordering it."""
+"""Whether a case can be streamed, and ordering the work that it lacks for that."""
 
+from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
+from app.assessments.tables import Assessment
 from app.cases.tables import Case
-from app.core.tables import SiteSetting
 from app.jobs import queue
-from app.jobs.kinds import PlaybackOptions
+from app.jobs.kinds import FacesOptions
 from app.jobs.tables import UNFINISHED, Job
-from app.playback.schemas import PlaybackState, Region
-from app.procedures.schemas import Procedure
+from app.playback.hiding import Hiding
+from app.playback.regions import masked_regions as masked_regions
+from app.playback.schemas import PlaybackState
+from app.procedures.catalogue import find_procedure
 
-MASKED_REGIONS = "masked_regions"
-
-
-def masked_regions(session: Session) -> list[Region]:
-    """Returns the parts of the picture that the site hides in every playback copy."""
-    setting = session.get(SiteSetting, MASKED_REGIONS)
-    return [Region.model_validate(region) for region in setting.value] if setting else []
+ANALYSING_AGAIN = "An earlier release analysed this case, so it is being analysed again."
+FINDING_FACES = "The video is being searched for faces."
 
 
-def playback_state(session: Session, case: Case, procedure: Procedure) -> PlaybackState:
-    """Returns whether the case can be watched, with the progress or the reason if it cannot."""
+def why_unavailable(session: Session, case: Case) -> str | None:
+    """Returns why the case can never be watched, or None if it can."""
+    procedure = find_procedure(session, case.procedure)
     if case.video_removed_at:
-        return PlaybackState(status="unavailable", reason="The video was removed by retention.")
+        return "The video was removed by retention."
     if procedure.shows_people and not procedure.modality.blurs_people:
-        return PlaybackState(status="unavailable", reason="This procedure's video may show faces.")
-    job = session.get(Job, case.playback_job_id) if case.playback_job_id else None
+        return "This procedure's video may show faces."
+    if session.get_one(Job, case.job_id).details.get("no_video"):
+        return "The case has keypoints, and no video."
+    return None
+
+
+def stream_state(session: Session, case: Case, hiding: Hiding | None) -> PlaybackState:
+    """Returns whether the case can be streamed, with the progress or the reason if it cannot."""
+    if reason := why_unavailable(session, case):
+        return PlaybackState(status="unavailable", reason=reason)
+    analysis = session.get_one(Job, case.job_id)
+    if not hiding:
+        if analysis.status == "succeeded" or not _is_assessed(session, case):
+            return PlaybackState(status="absent")
+        return job_state(analysis, ANALYSING_AGAIN)
+    if analysis.details.get("faces_unknown"):
+        since_analysis = select(Job).filter_by(kind="faces", case_id=case.id)
+        since_analysis = since_analysis.where(Job.id > analysis.id).order_by(Job.id.desc())
+        return job_state(session.scalar(since_analysis.limit(1)), FINDING_FACES)
+    return PlaybackState(status="ready", progress=1)
+
+
+def job_state(job: Job | None, doing: str | None = None) -> PlaybackState:
+    """Returns the state of what a job makes. `doing` is the reason to give meanwhile."""
     if not job or job.status == "cancelled":
         return PlaybackState(status="absent")
-    # A copy made before a region was masked would show what that region hides.
-    if PlaybackOptions.model_validate(job.options).regions != masked_regions(session):
-        return PlaybackState(status="absent")
-    if job.details.get("no_video"):
-        return PlaybackState(status="unavailable", reason="The case has keypoints, and no video.")
-    if job.status == "succeeded":
-        status = "ready"
-    elif job.status == "failed":
-        status = "failed"
-    else:
-        status = "preparing"
-    return PlaybackState(status=status, progress=job.progress, reason=job.error)
+    if job.status in UNFINISHED:
+        return PlaybackState(status="preparing", progress=job.progress, reason=doing)
+    if job.status == "failed":
+        return PlaybackState(status="failed", progress=job.progress, reason=job.error)
+    return PlaybackState(status="ready", progress=1)
 
 
-def withdraw_playback(session: Session, case: Case) -> None:
-    """Stops serving the case's playback copy, and cancels the job if it is still making it."""
-    job = session.get(Job, case.playback_job_id) if case.playback_job_id else None
-    if job and job.status in UNFINISHED:
-        queue.cancel(session, job)
-    case.playback_job_id = None
-
-
-def order_playback(session: Session, case: Case, procedure: Procedure) -> None:
-    """Queues the making of a playback copy, if the copy is absent or failed.
-
-    The case must have an assessment, which says what to blank.
-    """
-    if playback_state(session, case, procedure).status not in ("absent", "failed"):
+def order_stream(session: Session, case: Case, hiding: Hiding | None) -> None:
+    """Queues what an assessed case lacks before it can be streamed. Most lack nothing."""
+    if stream_state(session, case, hiding).status not in ("absent", "failed"):
         return
-    withdraw_playback(session, case)
-    options = PlaybackOptions(regions=masked_regions(session))
-    case.playback_job_id = queue.add_job(session, options, case.procedure, case.id).id
+    if hiding:
+        queue.add_job(session, FacesOptions(), case.procedure, case.id)
+    else:
+        queue.reanalyse(session, case)
+
+
+def _is_assessed(session: Session, case: Case) -> bool:
+    return bool(session.scalar(select(exists().where(Assessment.case_id == case.id))))

@@ -28,7 +28,8 @@ ALLOWED = {
     "list_ratings read_events read_trend read_readiness list_training_runs read_training_run "
     "list_models read_model plot_model read_metrics list_surgeons export_cases "
     "read_playback prepare_playback watch_video read_tool_masks add_comment list_comments "
-    "delete_comment export_poses list_corrections": READERS,
+    "delete_comment export_poses list_corrections read_stream prepare_stream watch_stream "
+    "watch_segment watch_thumbnail report_leak": READERS,
     "rate_case delete_rating label_events attach_mask import_ratings import_events "
     "list_wanted_ratings correct_stretch withdraw_correction": {
         "rater",
@@ -36,7 +37,9 @@ ALLOWED = {
     },
     "delete_case add_procedure start_training activate_model export_model import_model add_webhook "
     "list_webhooks delete_webhook list_deliveries create_key list_keys revoke_key "
-    "list_audit_entries list_workers download_original read_masked_regions mask_regions": {"admin"},
+    "list_audit_entries list_workers download_original read_masked_regions mask_regions "
+    "list_masked_regions add_masked_region remove_masked_region read_hidden hide_stretch "
+    "release_stretch remove_stretch list_leak_reports": {"admin"},
 }
 
 
@@ -85,6 +88,7 @@ def test_a_surgeons_key_reaches_nothing_of_another(api, limits):
         "correct_case": {},
         "set_up_case": {},
         "add_comment": {"text": "x"},
+        "report_leak": {"start": 0, "end": 9},
         "correct_stretch": {"start": 0, "end": 9, "view": "inside"},
     }
     for method, path, operation in operations(api):

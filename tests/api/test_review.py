@@ -1,11 +1,10 @@
-"""Playback, comments, exports and what pollers use."""
+"""Originals, masks, comments, exports and what pollers use."""
 
 import base64
 import csv
 import io
 import json
 
-import av
 import numpy as np
 import pytest
 from fhir.resources.R4B.observation import Observation
@@ -16,7 +15,7 @@ from openpyxl import load_workbook
 from app.assessments.downsampling import downsample
 from app.assessments.schemas import PathSequences, Sequences
 from tests.support.api import both_databases, refusal
-from tests.support.clips import HEIGHT, WIDTH, number_in, numbered, write_clip
+from tests.support.clips import numbered, write_clip
 from tests.support.training import SKILLS, activate, add_cases, train
 
 FPS, OUTSIDE = 10, range(141, 162)  # frames: 14.1 s to 16.2 s, so one sample catches it
@@ -47,39 +46,6 @@ def case(api, tmp_path):
     case = api.upload(video.read_bytes())
     api.work()
     return f"/v1/cases/{case['id']}"
-
-
-def watch(api, case):
-    """Each frame of the playback, by its time."""
-    data = api.get(f"{case}/video").content
-    assert b"Jane" not in data
-    with av.open(io.BytesIO(data)) as container:
-        assert [stream.codec_context.name for stream in container.streams] == ["h264"]
-        return {f.time: f.to_ndarray(format="rgb24") for f in container.decode(video=0)}
-
-
-def test_playback_is_on_the_assessments_clock_and_blank_outside_the_body(api, case):
-    frames = watch(api, case)
-    shown = {round(time * FPS): image for time, image in frames.items() if image.max() > 20}
-    assert all(number_in(image) == index for index, image in shown.items())
-    assert shown.keys() >= {*range(65), *range(255, 300)}
-    assert not shown.keys() & range(OUTSIDE.start - 2 * FPS, OUTSIDE.stop + 2 * FPS)
-
-
-def test_masking_a_region_withdraws_the_old_copy_at_once(api, case):
-    api.ok(
-        "PUT",
-        "/v1/masked-regions",
-        json={"regions": [{"left": 0, "top": 0, "right": 0.5, "bottom": 0.25}]},
-    )
-    assert "absent" in refusal(api.get(f"{case}/video"), 404)
-    assert api.ok("POST", f"{case}/playback")["status"] == "preparing"
-    api.work()
-    first = watch(api, case)[0]
-    assert (
-        first[: HEIGHT // 4 - 2, : WIDTH // 2 - 2].max() < 20 < first[:20, WIDTH // 2 + 2 :].min()
-    )
-    assert sum(path.suffix == ".mp4" for path in api.stored_files()) == 1
 
 
 def test_ranges_the_original_and_the_masks(api, case):

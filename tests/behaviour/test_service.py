@@ -30,6 +30,7 @@ from tests.support.hands import BLUE_GLOVE, FACE, RIGHT_HAND, SKIN, portrait, ta
 from tests.support.site import COMMAND
 from tests.support.suturing import FPS, as_csv, camera, suturing
 from tests.support.training import activate
+from tests.support.watching import download_copy, streaming, thumbnail, watch_stream
 from worker.analysis.case import CaseInput
 from worker.analysis.methods import method_for
 
@@ -63,7 +64,7 @@ def send(api, *contents, setup=None, **details):
 
 
 def playback_frames(api, case):
-    with av.open(io.BytesIO(api.get(f"{case}/video").content)) as container:
+    with av.open(io.BytesIO(download_copy(api, case))) as container:
         return [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
 
 
@@ -168,6 +169,7 @@ def test_without_the_pose_extra_video_fails_clearly_and_keypoints_work(api, two_
     assert "Install the `pose` extra" in api.ok("GET", send(api, two_views[0]))["job"]["error"]
     case = send(api, as_csv(suturing(3)), two_views[0])
     assert len(api.ok("GET", f"{case}/assessment")["behaviour"]["cycles"]) == 3
+    assert "Install the `pose` extra" in refusal(api.get(f"{case}/stream.m3u8"), 404)
     assert "Playback is failed" in refusal(api.get(f"{case}/video"), 404)
     wrong = api.ok("GET", send(api, b"time,part,joint,x,y\n0,tail,0,1,1"))["job"]["error"]
     assert "read as keypoints. Row 2" in wrong
@@ -192,8 +194,10 @@ def test_playback_blurs_a_face_and_keeps_the_hand_sharp(api, tmp_path):
         return cv2.Laplacian(cv2.GaussianBlur(np.float32(grey), (0, 0), 3), -1)[area].std()
 
     fingers = np.s_[150:300, 580:760]
-    frames = playback_frames(api, case)[:-1]
-    assert len(frames) == 10
+    with streaming(api.service):
+        streamed = watch_stream(api, case).values()
+        frames = [*playback_frames(api, case), *streamed, thumbnail(api, case, 1)]
+    assert len(frames) == 21
     for frame in frames:
         assert detail(frame, FACE) < 0.2 * detail(scene, FACE)
         assert detail(frame, fingers) > 0.8 * detail(scene, fingers)

@@ -1,6 +1,7 @@
 """A release's data folder, Postgres database and model bundles, opened by this tree."""
 
 from contextlib import ExitStack, closing
+from copy import deepcopy
 from pathlib import Path
 
 import pytest
@@ -50,7 +51,18 @@ def fresh_site(release, tmp_path_factory):
 
 
 def test_every_answer_and_download_is_as_it_was(site, release):
-    assert_as_recorded(release.answers["stored"], site.stored, READ)
+    """But for the playback copies of 0.1.0, which can show a room or a name."""
+    recorded = deepcopy(release.answers["stored"])
+    copies = [q for q, answer in recorded.items() if answer["type"] == "video/mp4"]
+    for question in copies:
+        recorded[question] = {"status": 404}
+        state = recorded[question.removesuffix("video") + "playback"]
+        state["body"] |= {"status": "absent", "progress": 0.0}
+    assert_as_recorded(recorded, site.stored, READ)
+
+
+def test_the_copies_of_the_first_release_are_deleted(site):
+    eventually(lambda: not list(site.settings["data_dir"].glob("storage/cases/*/video/playback")))
 
 
 def test_the_audit_log_is_whole(site, release):

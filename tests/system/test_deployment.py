@@ -115,7 +115,10 @@ def test_workers_share_only_a_bucket(tmp_path, postgres, redis, operation):
             video, ranged = f"/v1/cases/{case['id']}/video", {"Range": "bytes=4-7"}
             eventually(lambda: site.client.http.get(video, headers=ranged).content == b"ftyp")
             assert site.client.assessment(case["id"])["coverage"]["usable_samples"] == 9
-            assert len(store.list("site/cases").collect()) == 6  # with playback and four features
+            segment = f"/v1/cases/{case['id']}/stream/any/2.ts"
+            assert site.client.http.get(segment, timeout=60).content[:1] == b"G"  # as in MPEG-TS
+            stored = {each["path"].split(".")[-1] for each in store.list("site/cases").collect()}
+            assert stored >= {"mp4", "ts", "safetensors"}
             assert not list(tmp_path.glob("*/state/storage"))
             site.client.request("DELETE", f"/v1/cases/{case['id']}")
             assert store.list("site/cases").collect() == []

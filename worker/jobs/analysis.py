@@ -2,17 +2,25 @@
 
 from dataclasses import asdict
 
+from sqlalchemy.orm import Session
+
 from app.cases.tables import Case, lock_case
+from app.core.settings import Settings
 from app.core.storage import poses_key
 from app.jobs.kinds import AnalysisOptions
 from app.jobs.tables import Job
-from app.playback.state import order_playback
+from app.playback.copies import copy_awaits_analysis, order_copy
+from app.playback.hiding import find_hiding
+from app.playback.state import order_stream
+from app.playback.withdrawal import withdraw_outdated
 from worker.analysis.assessment import assess
 from worker.runtime.leases import Lease
-from worker.runtime.stages import Stages
+from worker.runtime.stages import Stages, unreported_stage
 from worker.store.assessments import save_assessment
 from worker.store.cases import stored_case
 from worker.store.models import active_pipeline
+from worker.store.playback import Survey, survey_footage
+from worker.video.files import VideoError
 
 
 def run(job: Job, options: AnalysisOptions, lease: Lease, stages: Stages) -> None:
@@ -32,9 +40,10 @@ def run(job: Job, options: AnalysisOptions, lease: Lease, stages: Stages) -> Non
             break
         pipeline = latest
 
+    survey = _survey(job, lease, stages)
     what_ran = asdict(inputs.extraction) if inputs.extraction else {}
     reported = {name: value for name, value in what_ran.items() if value is not None}
-    details = {**job.details, **reported}
+    details = {**job.details, **reported, **survey.details}
     with lease.finishing(stage_seconds=stages.seconds, details=details) as session:
         lock_case(session, job.case_id)
         case = session.get_one(Case, job.case_id)
@@ -43,5 +52,26 @@ def run(job: Job, options: AnalysisOptions, lease: Lease, stages: Stages) -> Non
         save_assessment(session, pipeline, case.id, recording, assessed)
         if poses := pipeline.exported_poses(recording):
             service.storage.write(poses_key(case.id), poses)
-        if service.settings.prepare_playback:
-            order_playback(session, case, pipeline.procedure)
+        survey.save(service, case)
+        _update_playback(session, case, service.settings)
+
+
+def _survey(job: Job, lease: Lease, stages: Stages) -> Survey:
+    """Readies the case for playback, so that it can play the moment that it is assessed."""
+    with lease.transaction() as session:
+        case = session.get_one(Case, job.case_id)
+    try:
+        with stages.stage("indexing", 1, 1):
+            # Its inner stages are not reported, as they would set the progress back.
+            return survey_footage(lease.service, case, unreported_stage, "never")
+    except VideoError:  # a case can be scored from its stored signals alone
+        return Survey({})
+
+
+def _update_playback(session: Session, case: Case, settings: Settings) -> None:
+    """Withdraws the pictures that the new assessment outdates, and orders what waited for it."""
+    if copy_awaits_analysis(session, case):
+        order_copy(session, case)
+    withdraw_outdated(session, case)
+    if settings.prepare_playback and (hiding := find_hiding(session, case)):
+        order_stream(session, case, hiding)

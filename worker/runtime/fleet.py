@@ -1,13 +1,18 @@
-"""The workers of one machine: one for each queue, and for analysis one for each usable GPU."""
+"""The workers of one machine: one for each queue, and for analysis one for each usable GPU.
+
+The playback queue also gets streamers, which make what viewers are waiting for.
+"""
 
 import logging
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from typing import Any
 
 from app.core.settings import Settings
-from models.hardware.cores import visible_gpus
+from models.hardware.cores import usable_cores, visible_gpus
 from worker.runtime.child import kept_running, spawn
 from worker.runtime.supervisor import run_worker
 
@@ -16,15 +21,27 @@ log = logging.getLogger(__name__)
 GPU_QUEUES = ("analysis", "training")
 STOP_SECONDS = 15
 GPU_CHECK_SECONDS = 120
+CORES_PER_STREAMER, MOST_STREAMERS = 4, 4
 
 
 def running_workers(settings: Settings, queues: Sequence[str]) -> AbstractContextManager[None]:
     """Returns a context in which the workers of these queues run, and are replaced if they die."""
-    calls = {
+    calls: dict[str, tuple[Any, ...]] = {
         f"{queue} worker {gpu or ''}".strip(): (run_worker, settings, queue, gpu)
         for queue, gpu in place_workers(settings, queues)
     }
+    if "playback" in queues:
+        streamers = max(1, min(usable_cores() // CORES_PER_STREAMER, MOST_STREAMERS))
+        calls |= {f"streamer {number + 1}": (_stream, settings) for number in range(streamers)}
     return kept_running(calls, STOP_SECONDS)
+
+
+def _stream(settings: Settings) -> None:
+    """Runs a streamer. It is imported here, so that its parent loads no video library for it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # its parent stops it
+    from worker.runtime.streamer import run_streamer
+
+    run_streamer(settings)
 
 
 def place_workers(settings: Settings, queues: Sequence[str]) -> list[tuple[str, str | None]]:

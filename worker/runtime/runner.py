@@ -28,6 +28,9 @@ log = logging.getLogger(__name__)
 
 DATABASE_DOWN = (OperationalError, InterfaceError)
 OUTAGES = (*DATABASE_DOWN, StorageUnavailable)
+# Jobs yield the processor to the API and the streamers, for which a person is waiting. An MP4
+# copy gets it only when no score needs it.
+NICENESS = {"quick": 5, "analysis": 12, "training": 12, "playback": 19}
 
 
 class GpuFaultError(Exception):
@@ -49,6 +52,7 @@ def serve_jobs(settings: Settings, queue: str, pipe: Connection, lease_lost: c_b
     """
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.SIG_IGN)  # the supervisor decides when this process ends
+    os.nice(NICENESS[queue])  # before any threads start, as each has its own
     service = Service(settings)
 
     def report(stage: str, progress: float, eta_seconds: float | None) -> None:
@@ -59,8 +63,6 @@ def serve_jobs(settings: Settings, queue: str, pipe: Connection, lease_lost: c_b
     try:
         if queue == "analysis":
             _warm_up(settings)
-        elif queue == "playback":
-            os.nice(19)  # it gets the processor only when no score needs it
         with suppress(EOFError):
             while True:
                 run_attempt(Lease(service, *pipe.recv()), report)
@@ -97,7 +99,7 @@ def run_attempt(lease: Lease, report: Report = lambda *_: None) -> None:
             raise
         except Exception as error:
             _raise_if_gpu_failed(error)
-            lease.fail(_explain(error))
+            lease.fail(explain(error))
     except LeaseLost:
         log.info("The job was cancelled or taken over.")
     except OUTAGES as error:
@@ -116,7 +118,7 @@ def _run_step(job: Job, lease: Lease, stages: Stages) -> None:
     step.run(job, kind.options.model_validate(job.options), lease, stages)
 
 
-def _explain(error: Exception) -> str:
+def explain(error: Exception) -> str:
     """Logs a job's error, and returns the message that its user may see."""
     if isinstance(error, VideoError | ModelError | Refusal):
         log.info("The job failed: %s", error)

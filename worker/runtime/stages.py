@@ -33,3 +33,9 @@ class Stages:
         self._report(name, start, None)
         yield advance
         self.seconds[name] = round(self.seconds.get(name, 0) + time.perf_counter() - began, 3)
+
+
+@contextmanager
+def unreported_stage(name: str, start: float, end: float) -> Iterator[Callable[[float], None]]:
+    """A stage whose progress nobody follows."""
+    yield lambda share: None

@@ -1,0 +1,120 @@
+"""The streamer: the process that makes segments and thumbnails while viewers wait for them."""
+
+import faulthandler
+import logging
+import time
+from collections import OrderedDict
+from uuid import UUID
+
+import cv2
+import numpy as np
+
+from app.cases.tables import Case
+from app.core.service import Service
+from app.core.settings import Settings
+from app.playback import cache, pieces
+from app.playback.cache import MadePiece
+from app.playback.hiding import Hiding, find_hiding
+from app.playback.pieces import PieceId
+from app.playback.playlist import segment_times
+from app.playback.schemas import CoveredArea, HiddenStretch
+from app.playback.withdrawal import delete_outdated
+from worker.runtime.runner import OUTAGES, explain
+from worker.runtime.stages import unreported_stage
+from worker.store.playback import open_playback
+from worker.video.playback.segments import Playback
+
+log = logging.getLogger(__name__)
+
+THUMBNAIL_HEIGHT = 360
+MOST_OPEN_CASES = 4  # each holds a decoder, and the frames around its last segment
+# It looks for work often while somebody watches, and seldom from this long after the last piece.
+IDLE_SECONDS = 30
+BUSY_POLL_SECONDS, IDLE_POLL_SECONDS, OUTAGE_POLL_SECONDS = 0.02, 0.1, 1.0
+HANG_SECONDS = 60
+
+
+class Streamer:
+    """Makes the pieces that are asked for. It keeps cases open, so that decoding carries on."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._open: OrderedDict[tuple[UUID, str], Playback] = OrderedDict()  # last used last
+
+    def make_next(self) -> bool:
+        """Makes the piece that is due first, or records why not. Returns False if none waits."""
+        if not (piece := pieces.claim_next(self._service)):
+            return False
+        with self._service.reading() as session:
+            case = session.get(Case, piece.case_id)
+            hiding = find_hiding(session, case) if case else None
+        if not hiding or hiding.version != piece.version:
+            delete_outdated(self._service, piece.case_id)
+            return True
+        try:
+            cache.store(self._service, piece, self._make(piece, hiding))
+        except OUTAGES:
+            self.close()
+            raise
+        except Exception as error:
+            self.close()  # its decoder may be in any state
+            pieces.fail(self._service, piece, explain(error))
+        return True
+
+    def close(self) -> None:
+        """Closes every case, which frees the disk space of those that have been deleted."""
+        while self._open:
+            self._open.popitem()[1].close()
+
+    def _make(self, piece: PieceId, hiding: Hiding) -> MadePiece:
+        playback, coverage = self._playback(hiding), hiding.verdict.coverage
+        if piece.kind == "thumbnail":
+            still = playback.still(piece.number / coverage.sample_rate, THUMBNAIL_HEIGHT)
+            return MadePiece(still or _black_jpeg(playback))
+        segment = playback.segment(*segment_times(piece.number, coverage.duration_seconds))
+        # What people hid is in their own tables.
+        hidden = [
+            HiddenStretch(start=each.start, end=each.end, reasons=[each.reason])
+            for each in segment.hidden
+            if each.reason != "by_hand"
+        ]
+        covered = [
+            CoveredArea.model_validate(each) for each in segment.covered if each.reason != "region"
+        ]
+        return MadePiece(segment.video, hidden, covered)
+
+    def _playback(self, hiding: Hiding) -> Playback:
+        wanted = hiding.case.id, hiding.version
+        if wanted not in self._open:
+            if len(self._open) >= MOST_OPEN_CASES:
+                self._open.popitem(last=False)[1].close()
+            self._open[wanted] = open_playback(self._service, hiding, unreported_stage, "never")
+        self._open.move_to_end(wanted)
+        return self._open[wanted]
+
+
+def _black_jpeg(playback: Playback) -> bytes:
+    width, height = playback.size
+    scale = min(1, THUMBNAIL_HEIGHT / height)
+    black = np.zeros((round(height * scale), max(1, round(width * scale))), np.uint8)
+    return cv2.imencode(".jpg", black)[1].tobytes()
+
+
+def run_streamer(settings: Settings) -> None:
+    """Makes pieces until the process is stopped. If a decoder hangs, the process exits."""
+    streamer = Streamer(Service(settings))
+    worked = 0.0
+    while True:
+        # This timer needs no Python, so it also ends a decoder that holds the interpreter.
+        faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
+        try:
+            if streamer.make_next():
+                worked = time.monotonic()
+            elif time.monotonic() - worked < IDLE_SECONDS:
+                time.sleep(BUSY_POLL_SECONDS)
+            else:
+                streamer.close()
+                time.sleep(IDLE_POLL_SECONDS)
+        except OUTAGES as error:
+            log.warning("The streamer lost the database or the storage: %s", error)
+            time.sleep(OUTAGE_POLL_SECONDS)
