@@ -16,10 +16,10 @@ import typer
 
 from app.core.settings import Settings
 from app.procedures.catalogue import built_in
-from models.instruments.motion import travel
 from models.validation.metrics import spearman
 from surgiscore.commands.instruments import write_instruments
 from tests.support.clips import write_clip
+from worker.analysis.assessment import assess
 from worker.analysis.case import CaseInput
 from worker.analysis.methods import method_for
 
@@ -73,8 +73,14 @@ def panned_still(clip: Path, path: Path) -> tuple[Path, float]:
     return path, np.linalg.norm(np.diff(centres, axis=0), axis=1).sum() / WIDTH
 
 
-def main(datasets: Path) -> None:
+def measures_of(video: Path) -> dict[str, float]:
+    """Returns the video's measures, as a new site gets them."""
     pipeline = method_for(Settings(), built_in()["laparoscopy"]).pipeline()
+    findings = assess(pipeline, pipeline.recording(CaseInput([video]))).findings
+    return {name: measure.value for name, measure in findings.measures.items()}
+
+
+def main(datasets: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for video in sorted(datasets.glob("tracking/endovis*.avi")):
             found, labelled = np.transpose(speeds_beside_labels(video, Path(scratch)))
@@ -84,13 +90,15 @@ def main(datasets: Path) -> None:
                 flush=True,
             )
         for clip in sorted(datasets.glob("clips/cholec80*")):
-            if not (real := travel(pipeline.recording(CaseInput([clip])))):
+            if "instrument_travel" not in (real := measures_of(clip)):
                 continue  # no sample shows the operation
             video, camera = panned_still(clip, Path(scratch, "pan.mp4"))
-            panned = travel(pipeline.recording(CaseInput([video])))
+            panned = measures_of(video)
+            travel, motion = (panned[n] / real[n] for n in ("instrument_travel", "tool_motion"))
             print(
-                f"{clip.stem}, a still panned: {panned['instrument'] / real['instrument']:.1%} of "
-                f"the clip's instrument travel, {panned['camera'] / camera:.0%} of the camera's",
+                f"{clip.stem}, a still panned: {travel:.1%} of the clip's instrument travel, "
+                f"{motion:.1%} of its tool motion, {panned['camera_travel'] / camera:.0%} of the "
+                f"camera's travel, and idle for {panned['idle_time']:.0f} of {SECONDS} s",
                 flush=True,
             )
 

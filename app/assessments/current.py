@@ -9,6 +9,7 @@ from sqlalchemy import case as sql_case
 from sqlalchemy.orm import Session
 
 from app.accounts.tables import ApiKey
+from app.assessments.definitions import explain
 from app.assessments.schemas import AssessmentOut
 from app.assessments.tables import Assessment
 from app.cases.scope import Reach, get_case
@@ -56,4 +57,7 @@ def find_assessment(
 
 
 def show_assessment(row: Assessment) -> AssessmentOut:
-    return AssessmentOut(id=row.id, case_id=row.case_id, created_at=row.created_at, **row.result)
+    """Returns the assessment as it was stored, with today's explanations of its measures."""
+    shown = AssessmentOut(id=row.id, case_id=row.case_id, created_at=row.created_at, **row.result)
+    shown.measures = explain(shown.measures)
+    return shown

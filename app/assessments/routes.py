@@ -7,9 +7,10 @@ from fastapi import APIRouter, Query, Response
 from sqlalchemy import select
 
 from app.accounts.access import AnyKey
-from app.assessments.current import find_assessment, show_assessment
+from app.assessments.current import find_assessment
 from app.assessments.downsampling import downsample
-from app.assessments.percentiles import with_percentiles
+from app.assessments.labelled import with_phases
+from app.assessments.percentiles import add_percentiles
 from app.assessments.schemas import AssessmentOut, Sequences
 from app.assessments.tables import Assessment
 from app.cases.scope import get_case
@@ -27,7 +28,9 @@ def read_assessment(
     """The case's assessment by the active model, or by `model_id`."""
     with service.reading() as session:
         row = find_assessment(session, key, case_id, model_id)
-        return with_percentiles(session, row)
+        assessment = with_phases(session, row)
+        add_percentiles(session, row.cohort, assessment.measures)
+        return assessment
 
 
 @router.get("/assessments")
@@ -37,7 +40,7 @@ def list_assessments(
     """Every model's assessment of the case, newest first, without percentiles."""
     with service.reading() as session:
         query = select(Assessment).where(Assessment.case_id == get_case(session, key, case_id).id)
-        return paging.of(session, query, show_assessment)
+        return paging.of(session, query, lambda row: with_phases(session, row))
 
 
 @router.get("/sequences", response_model=Sequences)

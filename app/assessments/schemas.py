@@ -23,17 +23,39 @@ class PathScore(Output):
     share: float = Field(description="The GRS is the sum of `share` times `score` over the paths.")
 
 
-class MeasureOut(Output):
-    value: float
-    unit: str
-    percentile: float | None = Field(
-        default=None, description="Among the site's other cases of the procedure, if it has five."
-    )
-
-
 class Stretch(Output):
     start: float
     end: float
+
+
+class Quantity(Output):
+    value: float
+    unit: str
+    moments: list[Stretch] = Field(
+        default=[], description="Up to three stretches that add most to it, the greatest first."
+    )
+
+
+class MeasureOut(Quantity):
+    percentile: float | None = Field(
+        default=None, description="Among the site's other cases of the procedure, if it has five."
+    )
+    title: str | None = None
+    explanation: str | None = Field(default=None, description="What it measures, in plain words.")
+
+
+class Phase(Output):
+    """All the stretches of one phase, or of another event, with the measures of just those."""
+
+    event: str
+    stretches: list[Stretch]
+    unsure_seconds: float = Field(description="Of its time, how much is the model's best guess.")
+    measures: dict[str, Quantity]
+
+
+class Episode(Stretch):
+    kind: Literal["blood", "smoke"]
+    peak_time: float
 
 
 class DetectedEvent(Stretch):
@@ -138,6 +160,13 @@ class Findings(Output):
     paths: dict[str, PathScore] = {}
     moments: Moments = Moments()
     measures: dict[str, MeasureOut]
+    episodes: list[Episode] = Field(default=[], description="Of blood and smoke, in order of time.")
+    phases: list[Phase] = Field(
+        default=[],
+        description="In order of first start: a person's labels if the case has any, "
+        "and otherwise the detected `events`.",
+    )
+    phases_by: Literal["person", "model"] | None = None
     events: list[DetectedEvent] = []
     unsure: list[Stretch] = Field(
         default=[],
@@ -185,6 +214,11 @@ class Sequences(Output):
     )
     smoke: list[float | None] | None = Field(
         default=None, description="From 0 to 1, if it was measured. A fogged lens raises it too."
+    )
+    rates: dict[str, list[float | None]] = Field(
+        default={},
+        description="For each measure that adds up over time, what it gains in a second: "
+        "a speed for a travel, and 1 or 0 for a time. Null where not usable.",
     )
     paths: dict[str, PathSequences] = {}
     tracks: dict[str, list[list[float] | None]] = Field(

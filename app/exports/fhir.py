@@ -2,11 +2,14 @@
 
 from typing import Any
 
+from app.assessments.definitions import ADDITIVE, SECONDS, WIDTHS
 from app.assessments.schemas import AssessmentOut
 from app.cases.tables import Case
 
 ABSENT_REASONS = "http://terminology.hl7.org/CodeSystem/data-absent-reason"
-POINTS = {"unit": "points", "system": "http://unitsofmeasure.org", "code": "{score}"}
+UCUM = "http://unitsofmeasure.org"
+POINTS = {"unit": "points", "system": UCUM, "code": "{score}"}
+UCUM_CODES = {SECONDS: "s", WIDTHS: "{view_width}"}
 
 
 def as_observation(case: Case, assessment: AssessmentOut) -> dict[str, Any]:
@@ -19,6 +22,11 @@ def as_observation(case: Case, assessment: AssessmentOut) -> dict[str, Any]:
     parts |= assessment.items | {
         f"{name} path": path.score for name, path in assessment.paths.items()
     }
+    quantities = {name: {"value": round(value, 2), **POINTS} for name, value in parts.items()}
+    for name in ADDITIVE:
+        if measure := assessment.measures.get(name):
+            unit = {"unit": measure.unit, "system": UCUM, "code": UCUM_CODES[measure.unit]}
+            quantities[name] = {"value": round(measure.value, 2), **unit}
     notes = list(assessment.warnings)
     if assessment.unscored_reason:
         notes.append(assessment.unscored_reason)
@@ -39,8 +47,8 @@ def as_observation(case: Case, assessment: AssessmentOut) -> dict[str, Any]:
         "note": [{"text": note} for note in notes],
         "device": {"display": f"Surgiscore model {model.id}"} if model else None,
         "component": [
-            {"code": {"text": name}, "valueQuantity": {"value": round(value, 2), **POINTS}}
-            for name, value in parts.items()
+            {"code": {"text": name}, "valueQuantity": quantity}
+            for name, quantity in quantities.items()
         ],
     }
     return {name: value for name, value in observation.items() if value}  # FHIR forbids empties

@@ -1,42 +1,111 @@
-"""How much the instruments and the camera move in a case."""
+"""What the instruments and the camera do at each sample of a case."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from models.arrays import Array
+from models.arrays import Array, runs
 from models.features.recording import Recording
 from models.instruments.extractors import GRIDS, grid_columns
+from models.instruments.numbering import instrument_numbers, is_left
 from models.instruments.tips import Tips
 
 LEAST_KNOWN_SHARE = 0.5  # of the speeds, for the rest to be taken as like them
+STILL_SPEED = 0.02  # widths of the view a second: about 2 mm/s, and above the tracker's noise
+SHORTEST_PAUSE = 4.0  # seconds
+LEAST_AREA = 0.02  # of the view: this much shaft is an instrument, though no tip was found
 
 
-def tool_motion(recording: Recording) -> Array:
+@dataclass(frozen=True)
+class SideSpeeds:
+    """Each sample's speeds, in widths of the view a second. All are 0 where it does not count."""
+
+    left: Array  # samples x tips, against the tissue, and 0 for no tip or one of the other side
+    right: Array
+    has_tip: Array  # for each sample
+
+    @property
+    def total(self) -> Array:
+        return np.asarray((self.left + self.right).sum(1))
+
+    @property
+    def both_working(self) -> Array:
+        """For each sample, whether an instrument moves on each side."""
+        return np.asarray(np.minimum(self.left.max(1), self.right.max(1)) >= STILL_SPEED)
+
+    def idle(self, rate: float) -> Array:
+        """Returns, for each sample, whether it is in a pause: tips are in view, and none moves."""
+        still = self.has_tip & ((self.left + self.right).max(1) < STILL_SPEED)
+        idle = np.zeros_like(still)
+        for start, stop in runs(still):
+            # One sample is only a glimpse, however slow the clock.
+            idle[start:stop] = stop - start >= max(2, SHORTEST_PAUSE * rate)
+        return idle
+
+
+def instrument_speeds(recording: Recording) -> SideSpeeds | None:
+    """Returns the tips' speeds by side, or None if too few are known to stand for the rest."""
+    if camera_speed(recording) is None:
+        return None
+    tips = Tips.of(recording.signals["tips"], recording.usable)
+    found = ~np.isnan(tips.x)
+    if not _mostly_known(tips.speed[found]):
+        return None
+    on_left = is_left(instrument_numbers(tips, recording.rate))
+    left, right = np.zeros((2, *found.shape))
+    for speeds, on_side in ((left, on_left), (right, found & ~on_left)):
+        speeds[on_side] = _filled(tips.speed[on_side]) / _view_width(tips)
+    return SideSpeeds(left, right, np.asarray(found.any(1)))
+
+
+def camera_speed(recording: Recording) -> Array | None:
+    """Returns the camera's speed at each sample, as for `instrument_speeds`."""
+    if "tips" not in recording.signals or not recording.usable.any():
+        return None
+    tips = Tips.of(recording.signals["tips"], recording.usable)
+    if not _mostly_known(speeds := tips.camera_speed[recording.usable]):
+        return None
+    return recording.on_clock(_filled(speeds) / _view_width(tips), 0)
+
+
+def out_of_view(recording: Recording) -> Array:
+    """Returns, for each sample, whether it counts and shows no instrument. It needs `tips`."""
+    tips = Tips.of(recording.signals["tips"], recording.usable)
+    bare = np.isnan(tips.x).all(1) & recording.usable
+    if "tool" in recording.signals:
+        bare &= _finest_grid(recording).mean(1) < LEAST_AREA
+    return np.asarray(bare)
+
+
+def mask_change(recording: Recording) -> Array:
     """Returns the share of the view that changed between instrument and not, at each sample.
 
-    It is NaN where the sample, or the one before it, does not count.
+    The camera's movement is part of it. It is NaN where the sample, or the one before it, does not
+    count.
     """
     if "tool" not in recording.signals:
         return np.full(len(recording.usable), np.nan)
-    cells = recording.signals["tool"].select(grid_columns(max(GRIDS)))
+    cells = _finest_grid(recording)
     change = np.abs(np.diff(cells, axis=0, prepend=cells[:1])).mean(1)
     return np.where(recording.follows_usable, change, np.nan)
 
 
-def travel(recording: Recording) -> dict[str, float]:
-    """Returns how far `instrument` tips, all together, and the `camera` moved, in view widths.
+def _finest_grid(recording: Recording) -> Array:
+    return recording.signals["tool"].select(grid_columns(max(GRIDS)))
 
-    Each is estimated from its speeds at the usable samples, and left out if too few are known.
-    """
-    if "tips" not in recording.signals or not recording.usable.any():
-        return {}
-    tips = Tips.of(recording.signals["tips"], recording.usable)
-    speeds = {
-        "instrument": tips.speed[~np.isnan(tips.x)],
-        "camera": tips.camera_speed[recording.usable],
-    }
-    width = np.nanmedian(tips.view_width)  # not each sample's own, which a shadow can narrow
-    return {
-        name: float(np.nanmean(values) * len(values) / recording.rate / width)
-        for name, values in speeds.items()
-        if len(values) and (~np.isnan(values)).mean() >= LEAST_KNOWN_SHARE
-    }
+
+def _view_width(tips: Tips) -> float:
+    """Returns the case's usual width, as a shadow can narrow one sample's."""
+    return float(np.nanmedian(tips.view_width))
+
+
+def _mostly_known(speeds: Array) -> bool:
+    return bool((~np.isnan(speeds)).sum() >= LEAST_KNOWN_SHARE * len(speeds))
+
+
+def _filled(speeds: Array) -> Array:
+    """Returns the speeds, with each unknown one drawn from its known neighbours, or 0 if none."""
+    known = np.flatnonzero(~np.isnan(speeds))
+    if not len(known):
+        return np.zeros_like(speeds)
+    return np.asarray(np.interp(np.arange(len(speeds)), known, speeds[known]))

@@ -1,9 +1,11 @@
 """The `tips` signal: where each instrument's tip is, and how fast it and the camera move.
 
-Places and speeds are in the pixels of the upright video. A sample's instruments are ordered by
-where they enter the view, from left to right, so one's number can change between samples.
+Places and speeds are in the pixels of the upright video. A direction is that of the shaft, from the
+tip towards its port, in radians clockwise from the right. A sample's surest tip comes first, so a
+column does not follow one instrument: `numbering.py` does that.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -20,10 +22,11 @@ from models.instruments.speed import measure_speeds
 
 UNKNOWN = -1.0  # in place of NaN, which a stored signal may not hold
 NUMBERS = range(1, MOST_TIPS + 1)
+OF_EACH_TIP = ("x", "y", "speed", "direction")
 COLUMNS = (
     "view_width",
     "camera_speed",
-    *(f"{quantity}_{number}" for quantity in ("x", "y", "speed") for number in NUMBERS),
+    *(f"{quantity}_{number}" for quantity in OF_EACH_TIP for number in NUMBERS),
 )
 
 
@@ -31,32 +34,26 @@ def tips_extractor(detector: ShippedDetector, rate: float) -> Extractor:
     def measure(batch: Batch) -> Tensor:
         assert batch.neighbours
         found, sizes = batch.once(detector), batch.neighbours.original_sizes
-        order = _entries(found.tips, found.directions).nan_to_num(torch.inf).argsort(1)
-        in_crop = found.tips.take_along_dim(order[..., None], 1)
-        tips = torch.lerp(batch.boxes[:, None, :2], batch.boxes[:, None, 2:], in_crop)
+        tips = torch.lerp(batch.boxes[:, None, :2], batch.boxes[:, None, 2:], found.tips)
         speeds = measure_speeds(batch, found.masks, tips)
-        view_width = (batch.boxes[:, 2] - batch.boxes[:, 0]) * sizes[:, 0]
+        view_size = (batch.boxes[:, 2:] - batch.boxes[:, :2]) * sizes
         x, y = (tips * sizes[:, None]).unbind(2)
-        return torch.column_stack([view_width, speeds.camera, x, y, speeds.tips]).nan_to_num(
-            UNKNOWN
-        )
+        across, down = (found.directions * view_size[:, None]).unbind(2)
+        directions = torch.atan2(down, across) % math.tau
+        columns = [view_size[:, 0], speeds.camera, x, y, speeds.tips, directions]
+        return torch.column_stack(columns).nan_to_num(UNKNOWN)
 
-    spec = sampled_spec("tips", f"v1-{detector.identity}", rate, COLUMNS)
+    spec = sampled_spec("tips", f"v2-{detector.identity}", rate, COLUMNS)
     return Extractor(spec, measure, reads_neighbours=True)
-
-
-def _entries(tips: Tensor, directions: Tensor) -> Tensor:
-    """Returns the x at which the shaft behind each tip crosses the edge of the crop."""
-    to_edges = torch.where(directions > 0, 1 - tips, tips) / directions.abs().clamp(min=1e-6)
-    return tips[..., 0] + directions[..., 0] * to_edges.amin(2)
 
 
 class Tips(NamedTuple):
     """The signal as arrays, with NaN for what is absent or unknown."""
 
-    x: Array  # samples x instruments, as are `y` and `speed`
+    x: Array  # samples x instruments, as are `y`, `speed` and `direction`
     y: Array
     speed: Array  # against the tissue
+    direction: Array
     camera_speed: Array  # for each sample, as is `view_width`
     view_width: Array
 
@@ -68,5 +65,5 @@ class Tips(NamedTuple):
             values = signal.select(columns).astype(float)
             return np.where(counted[:, None] & (values != UNKNOWN), values, np.nan)
 
-        x, y, speed = (known(*(f"{name}_{n}" for n in NUMBERS)) for name in ("x", "y", "speed"))
-        return cls(x, y, speed, *known("camera_speed", "view_width").T)
+        x, y, speed, direction = (known(*(f"{name}_{n}" for n in NUMBERS)) for name in OF_EACH_TIP)
+        return cls(x, y, speed, direction, *known("camera_speed", "view_width").T)

@@ -1,5 +1,6 @@
 """Scores how clear the operating field is in each frame."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,37 +17,62 @@ CLEARNESS_CUES = {
     "haze": (0.57, 0.1, -0.4),
     "blood": (0.15, 0.15, -0.21),
 }
-_USUAL, _SPREAD, _PRIOR = np.array(list(CLEARNESS_CUES.values())).T
+# The same for the network's blood and smoke. Colour alone takes a bleed for a clear field, as it is
+# glossy and far from grey. Models from 0.1.0, and cases that lack the signal, go without these.
+OBSCURATION_CUES = {"blood": (0.05, 0.1, -0.8), "smoke": (0.05, 0.2, -0.3)}
+_USUAL, _SPREAD, _PRIOR = np.array([*CLEARNESS_CUES.values(), *OBSCURATION_CUES.values()]).T
+_BY_COLOUR = len(CLEARNESS_CUES)
 _PRIOR_BIAS = 0.7
 PRIOR_STRENGTH = 0.05  # weight of the penalty for leaving the default weights
 RANK_STRENGTH = 0.01  # weight of the rank loss
 FRAMES_PER_CASE = 400
 
 
-def clearness_cues(recording: Recording) -> Array:
-    """Returns what `Clearness` reads: the `CLEARNESS_CUES` of each usable sample."""
-    return recording.rows("field", CLEARNESS_CUES)
-
-
 def _standardised(cues: Array) -> Array:
-    cues = cues.copy()
-    cues[:, -1] **= 0.5  # blood levels off, or smoke would raise the score by hiding blood
-    return (cues - _USUAL) / _SPREAD
+    cues, count = cues.copy(), cues.shape[1]
+    # Blood levels off, or smoke would raise the score by hiding blood. The network's cues run low.
+    cues[:, _BY_COLOUR - 1 :] **= 0.5
+    return (cues - _USUAL[:count]) / _SPREAD[:count]
 
 
 @dataclass(frozen=True)
 class Clearness:
-    """Scores each frame from 0 to 1. The defaults need no labels."""
+    """Scores each frame from 0 to 1. The defaults need no labels, and read the colour cues."""
 
-    weights: tuple[float, ...] = tuple(_PRIOR)
+    weights: tuple[float, ...] = tuple(_PRIOR[:_BY_COLOUR])
     bias: float = _PRIOR_BIAS
+
+    @classmethod
+    def with_obscuration(cls) -> "Clearness":
+        return cls(tuple(_PRIOR))
+
+    @classmethod
+    def default_for(cls, recordings: Iterable[Recording]) -> "Clearness":
+        """Returns the defaults that read the most cues that all the recordings have."""
+        if all("obscuration" in recording.signals for recording in recordings):
+            return cls.with_obscuration()
+        return cls()
+
+    @property
+    def reads_obscuration(self) -> bool:
+        return len(self.weights) > _BY_COLOUR
+
+    def cues(self, recording: Recording) -> Array:
+        """Returns what it reads of each usable sample."""
+        cues = recording.rows("field", CLEARNESS_CUES)
+        if self.reads_obscuration:
+            return np.hstack([cues, recording.rows("obscuration", OBSCURATION_CUES)])
+        return cues
 
     def __call__(self, cues: Array) -> Array:
         return expit(_standardised(cues) @ np.array(self.weights) + self.bias)
 
-    @classmethod
-    def fit(cls, cues_by_case: list[Array], ratings: list[float]) -> "Clearness":
-        """Returns a model fitted to whole-case ratings in 0..1, from each case's usable frames.
+    def of(self, recording: Recording) -> Array:
+        """Returns the clearness of each usable sample."""
+        return self(self.cues(recording))
+
+    def fitted(self, cues_by_case: list[Array], ratings: list[float]) -> "Clearness":
+        """Returns a model near this one, fitted to whole-case ratings in 0..1.
 
         A rank loss also expects a case's first tenth to be clearer than its last. No weight may
         change sign, so smoke or blood can never come to raise the score.
@@ -54,7 +80,7 @@ class Clearness:
         cases = [
             _standardised(cues[:: max(1, len(cues) // FRAMES_PER_CASE)]) for cues in cues_by_case
         ]
-        prior = np.append(_PRIOR, _PRIOR_BIAS)
+        prior = np.append(self.weights, self.bias)
 
         def loss(parameters: Array) -> float:
             total = PRIOR_STRENGTH * np.square(parameters - prior).sum()
@@ -65,6 +91,6 @@ class Clearness:
                 total += (scores.mean() - rating) ** 2 + RANK_STRENGTH * np.logaddexp(0, late_lead)
             return float(total)
 
-        signs = [(0, None) if weight > 0 else (None, 0) for weight in _PRIOR]
+        signs = [(0, None) if weight > 0 else (None, 0) for weight in self.weights]
         *weights, bias = minimize(loss, prior, bounds=[*signs, (None, None)]).x.tolist()
-        return cls(tuple(weights), bias)
+        return Clearness(tuple(weights), bias)

@@ -26,6 +26,11 @@ class Scorer(ABC, Generic[RecordingT]):
     def signals_read(recipe: Recipe) -> frozenset[str]:
         """Returns the signals that a model of this recipe needs, its check included."""
 
+    @property
+    def signals(self) -> frozenset[str]:
+        """The signals that it needs: its recipe's, and any optional one that it learned from."""
+        return self.signals_read(self.recipe)
+
     @classmethod
     @abstractmethod
     def fit(

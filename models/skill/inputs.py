@@ -13,7 +13,7 @@ from models.features.recording import Recording
 from models.learning.example import Example
 from models.learning.linear import LinearScore, within_scale
 from models.learning.stored import Description, StoredArrays
-from models.scene.clearness import Clearness, clearness_cues
+from models.scene.clearness import Clearness
 from models.skill.motion import MotionScore, motion_statistics
 from models.skill.recipe import Recipe
 
@@ -53,7 +53,7 @@ def common_inputs(recording: Recording, recipe: Recipe, events: Array | None) ->
 
 def _proxy(recording: Recording, recipe: Recipe, clearness: Clearness) -> Array:
     if recipe.proxy == "clearness":
-        return clearness(clearness_cues(recording))[:, None]
+        return clearness.of(recording)[:, None]
     return np.full((recording.usable.sum(), 1), 60 / recording.working_seconds)
 
 
@@ -66,12 +66,15 @@ class DirectPaths:
     motion: MotionScore | None
 
     @classmethod
-    def fit(cls, examples: Sequence[Example], recipe: Recipe) -> "DirectPaths":
-        clearness = Clearness()
+    def fit(
+        cls, examples: Sequence[Example], recipe: Recipe, clearness: Clearness
+    ) -> "DirectPaths":
+        """`clearness` is kept as it is, unless enough of the examples have ratings of it."""
         proxy, motion = None, None
         rated = [(e.recording, e.clearness) for e in examples if e.clearness is not None]
         if len(rated) >= LEAST_CLEARNESS_RATINGS:
-            clearness = Clearness.fit([clearness_cues(r) for r, _ in rated], [c for _, c in rated])
+            cues = [clearness.cues(recording) for recording, _ in rated]
+            clearness = clearness.fitted(cues, [rating for _, rating in rated])
         ratings = np.array([example.rating for example in examples])
         recordings = [example.recording for example in examples]
         if "proxy" in recipe.paths:  # put on the rating's scale, never reversed

@@ -57,7 +57,7 @@ class SkillModel:
 
     @property
     def signals(self) -> frozenset[str]:
-        return self.scorer.signals_read(self.scorer.recipe)
+        return self.scorer.signals
 
     def objection(self, recording: Recording) -> str | None:
         """Returns why the model has no grounds to score a case, or None if it has."""

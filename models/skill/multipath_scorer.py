@@ -17,7 +17,7 @@ from models.learning.example import Example
 from models.learning.layers import Packing
 from models.learning.stored import Description, StoredArrays
 from models.progress import Progress
-from models.scene.clearness import clearness_cues
+from models.scene.clearness import Clearness
 from models.skill.family import Scorer
 from models.skill.inputs import DirectPaths, common_inputs
 from models.skill.network import MultiPathNetwork, path_totals
@@ -52,6 +52,12 @@ class MultiPathScorer(Scorer[Recording]):
             signals.add("flow")
         return frozenset(signals)
 
+    @property
+    def signals(self) -> frozenset[str]:
+        if self.direct[0].clearness.reads_obscuration:
+            return super().signals | {"obscuration"}
+        return super().signals
+
     @classmethod
     def fit(
         cls,
@@ -66,7 +72,10 @@ class MultiPathScorer(Scorer[Recording]):
             _on(device, common_inputs(example.recording, recipe, probabilities))
             for example, probabilities in zip(examples, events, strict=True)
         ]
-        direct = [DirectPaths.fit([examples[i] for i in cases], recipe) for cases in members]
+        clearness = Clearness.default_for(example.recording for example in examples)
+        direct = [
+            DirectPaths.fit([examples[i] for i in cases], recipe, clearness) for cases in members
+        ]
         inputs = [
             {
                 i: common[i] | _on(device, member.inputs(examples[i].recording, recipe))
@@ -99,8 +108,7 @@ class MultiPathScorer(Scorer[Recording]):
         return scores, weights / weights.sum(2, keepdims=True)  # exact, in double precision
 
     def clearness(self, recording: Recording, members: slice) -> Array:
-        cues = clearness_cues(recording)
-        return np.mean([member.clearness(cues) for member in self.direct[members]], 0)
+        return np.mean([member.clearness.of(recording) for member in self.direct[members]], 0)
 
     def store(self, arrays: StoredArrays) -> Description:
         arrays.keep_weights(self.network, "skill")

@@ -9,6 +9,7 @@ import numpy as np
 from app.core.errors import Refusal
 from app.core.settings import Settings
 from models.features.backbone import SHIPPED_BACKBONE, find_weights
+from models.instruments.numbering import instrument_numbers
 from models.instruments.shipped import ShippedDetector
 from models.instruments.tips import Tips, tips_extractor
 from surgiscore.output.terminal import progress_bar
@@ -38,7 +39,8 @@ def write_instruments(settings: Settings, videos: Sequence[Path], out: Path, rat
 
 
 def _rows(tips: Tips, rate: float) -> Iterator[tuple[object, ...]]:
-    for sample, instrument in np.argwhere(~np.isnan(tips.x)).tolist():
-        x, y, speed = (each[sample, instrument] for each in (tips.x, tips.y, tips.speed))
-        shown_speed = "" if np.isnan(speed) else f"{speed:.1f}"
-        yield round(sample / rate, 3), instrument + 1, f"{x:.1f}", f"{y:.1f}", shown_speed
+    for sample, numbers in enumerate(instrument_numbers(tips, rate)):
+        for tip in sorted(np.flatnonzero(numbers), key=lambda tip: numbers[tip]):
+            x, y, speed = (each[sample, tip] for each in (tips.x, tips.y, tips.speed))
+            shown_speed = "" if np.isnan(speed) else f"{speed:.1f}"
+            yield round(sample / rate, 3), numbers[tip], f"{x:.1f}", f"{y:.1f}", shown_speed

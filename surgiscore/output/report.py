@@ -12,12 +12,13 @@ from jinja2 import Environment, StrictUndefined
 from app.assessments.schemas import Findings, Sequences
 from app.playback.schemas import Region
 from app.procedures.schemas import Procedure
-from surgiscore.output.terminal import clock
+from surgiscore.output.terminal import amount, clock
 from worker.analysis.case import CaseInput
 from worker.video.deidentify import Censor, viewing_size
 from worker.video.sampler import Sampler
 
 PLOT_WIDTH, PLOT_HEIGHT, THUMBNAIL_HEIGHT = 900, 60, 180
+LEAST_TOPS = {"blood": 0.1, "smoke": 0.3}  # or a trace of either would fill its lane
 
 
 def write_report(
@@ -37,6 +38,9 @@ def write_report(
         lanes["field clearness"] = np.array(sequences.clearness, float)
     if "tool_motion" in findings.measures:
         lanes["tool motion"] = np.array(sequences.tool_motion, float)
+    for name, series in (("blood", sequences.blood), ("smoke", sequences.smoke)):
+        if series:
+            lanes[name] = np.array(series, float)
     moments = findings.moments.strongest + findings.moments.weakest
     wanted = set() if procedure.shows_people else {round(moment.time * rate) for moment in moments}
     censor = Censor(sequences.usable, rate, [region.model_dump() for region in regions])
@@ -46,11 +50,12 @@ def write_report(
         findings=findings,
         procedure=procedure,
         lanes={
-            name: _line(np.where(sequences.usable, v, np.nan), rate * seconds)
+            name: _line(np.where(sequences.usable, v, np.nan), rate * seconds, name)
             for name, v in lanes.items()
         },
         thumbnails=_thumbnails(case, wanted, censor),
         clock=clock,
+        amount=amount,
         across=lambda time: round(time / seconds * PLOT_WIDTH, 1),
         width=PLOT_WIDTH,
         height=PLOT_HEIGHT,
@@ -58,10 +63,12 @@ def write_report(
     path.write_text(html, "utf-8")
 
 
-def _line(values: np.ndarray, samples: float) -> dict[str, object]:
+def _line(values: np.ndarray, samples: float, name: str) -> dict[str, object]:
     """Returns an SVG path of the values that breaks at gaps, with the range that it spans."""
     known = np.flatnonzero(~np.isnan(values))
     low, high = (values[known].min(), values[known].max()) if len(known) else (0, 0)
+    if name in LEAST_TOPS:
+        low, high = 0, max(high, LEAST_TOPS[name])
     # A margin of 4 pixels is left above and below.
     heights = 4 + (PLOT_HEIGHT - 8) * (high - values) / (high - low or 1)
     commands = np.where(np.diff(known, prepend=-2) > 1, "M", "L")

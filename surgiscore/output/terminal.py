@@ -37,6 +37,34 @@ def clock(seconds: float) -> str:
     return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
 
 
+def amount(value: float, unit: str) -> str:
+    """Formats a measure's value without its unit: a time as h:mm:ss, or to about three digits."""
+    if unit == "seconds":
+        return clock(value)
+    return f"{value:.0f}" if value >= 100 else f"{value:.1f}" if value >= 10 else f"{value:.3f}"
+
+
+def _measure_line(name: str, measure: dict[str, Any]) -> str:
+    shown = amount(measure["value"], measure["unit"])
+    if measure["unit"] != "seconds":
+        shown += f" ({measure['unit']})"
+    if name != "operating_time" and (moments := measure.get("moments")):
+        shown += f"; see {', '.join(clock(moment['start']) for moment in moments)}"
+    return f"  {(measure.get('title') or name.replace('_', ' ')).lower():25} {shown}"
+
+
+def _phase_lines(assessment: dict[str, Any]) -> list[str]:
+    """Returns a line for each phase. A server of 0.1.0 gives none."""
+    if not (phases := assessment.get("phases")):
+        return []
+    lines = [f"Operating time in each phase, as a {assessment['phases_by']} marked them"]
+    for phase in phases:
+        unsure = f", {clock(phase['unsure_seconds'])} unsure" if phase["unsure_seconds"] else ""
+        time = clock(phase["measures"]["operating_time"]["value"])
+        lines.append(f"  {phase['event']:25} {time}{unsure}")
+    return lines
+
+
 def behaviour_lines(behaviour: dict[str, Any]) -> list[str]:
     """Returns lines that give the dominant hand, the stitches and how long each part was seen."""
     seen = (f"{part.replace('_', ' ')} {share:.0%}" for part, share in behaviour["seen"].items())
@@ -67,12 +95,9 @@ def print_assessment(assessment: dict[str, Any]) -> None:
             )
     if assessment["behaviour"]:
         lines += behaviour_lines(assessment["behaviour"])
-    for name, measure in assessment["measures"].items():
-        value, unit = measure["value"], measure["unit"]
-        shown = clock(value) if unit == "seconds" else f"{value:.3f} ({unit})"
-        lines.append(f"  {name.replace('_', ' '):25} {shown}")
+    lines += [_measure_line(name, measure) for name, measure in assessment["measures"].items()]
     coverage = assessment["coverage"]
     lines.append(f"  {'usable samples':25} {coverage['usable_samples']} of {coverage['samples']}")
     for gap in coverage["missing"]:
         lines.append(f"  {'not decodable':25} {clock(gap['start'])} to {clock(gap['end'])}")
-    print(*lines, sep="\n", flush=True)
+    print(*lines, *_phase_lines(assessment), sep="\n", flush=True)

@@ -106,7 +106,7 @@ def test_clearness_learns_what_a_sites_raters_mind():
     def error(model):
         return np.abs([model(field).mean() for field in fields] - ratings).mean()
 
-    assert error(Clearness.fit(fields, list(ratings))) < error(Clearness()) / 3
+    assert error(Clearness().fitted(fields, list(ratings))) < error(Clearness()) / 3
 
 
 def test_drapes_darkness_and_a_hand_between_them_are_not_the_operation():

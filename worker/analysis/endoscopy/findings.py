@@ -2,39 +2,131 @@
 
 import numpy as np
 
-from app.assessments.schemas import Findings, MeasureOut, Moment, Moments, Sequences
+from app.assessments.definitions import DEFINITIONS, MASK_CHANGE, explain
+from app.assessments.schemas import (
+    Episode,
+    Findings,
+    MeasureOut,
+    Moment,
+    Moments,
+    Sequences,
+    Stretch,
+)
+from app.assessments.totals import Totals
 from app.procedures.schemas import Procedure
-from models.arrays import listed
+from models.arrays import Array, listed
 from models.features.recording import Recording
-from models.instruments.motion import tool_motion, travel
-from models.scene.clearness import Clearness, clearness_cues
+from models.instruments.motion import camera_speed, instrument_speeds, mask_change, out_of_view
+from models.scene.clearness import Clearness
+from models.scene.episodes import EPISODE_RULES, find_episodes
 from models.skill.model import SkillResult
 from models.skill.moments import standout_moments
+from worker.analysis.pipeline import LoadedModel
+
+MEASURED_SIGNALS = ("tool", "field", "tips", "obscuration")
 
 
 def add_measures(
-    recording: Recording, procedure: Procedure, findings: Findings, sequences: Sequences
+    recording: Recording,
+    procedure: Procedure,
+    findings: Findings,
+    sequences: Sequences,
+    model: LoadedModel | None = None,
 ) -> None:
-    """Adds the measures that need no ratings. One that no sample supports is left out."""
-    measures = findings.measures
+    """Adds the measures that need no ratings. One that no sample supports is left out.
+
+    Under a `model` from 0.1.0, `field_clearness` and `tool_motion` stay as that release had them.
+    """
+    rates = _movement(recording) | _add_obscuration(recording, findings, sequences)
+    sequences.rates = {name: _where_usable(each, recording) for name, each in rates.items()}
+    totals = Totals(findings.coverage, sequences.usable, sequences.rates)
+    for name, total in totals.over([Stretch(start=0, end=recording.seconds)]).items():
+        findings.measures[name] = MeasureOut(**dict(total))
+
     if procedure.in_body:
         outside = min(recording.elsewhere.sum() / recording.rate, recording.seconds)
-        measures["time_out_of_body"] = MeasureOut(value=outside, unit="seconds")
+        findings.measures["time_out_of_body"] = _measure("time_out_of_body", outside)
     if procedure.in_body and recording.usable.any():
-        clearness = Clearness()(clearness_cues(recording))
-        measures["field_clearness"] = MeasureOut(value=clearness.mean(), unit="0 to 1")
+        scorer = Clearness() if _is_released(model) else Clearness.default_for([recording])
+        clearness = scorer.of(recording)
+        findings.measures["field_clearness"] = _measure("field_clearness", clearness.mean())
         sequences.clearness = listed(recording.on_clock(clearness), 4)
-    if "obscuration" in recording.signals:
-        blood, smoke = recording.on_clock(recording.rows("obscuration", ["blood", "smoke"])).T
-        sequences.blood, sequences.smoke = listed(blood, 4), listed(smoke, 4)
-    motion = tool_motion(recording)
-    if not np.isnan(motion).all():
-        measures["tool_motion"] = MeasureOut(
-            value=np.nanmean(motion), unit="share of the view that changes between samples"
+    if _is_released(model) or "tips" not in recording.signals:
+        _add_mask_change(recording, findings, sequences)
+    elif travel := findings.measures.get("instrument_travel"):
+        speed = travel.value / findings.measures["operating_time"].value
+        findings.measures["tool_motion"] = _measure("tool_motion", speed)
+        sequences.tool_motion = sequences.rates["instrument_travel"]
+    findings.measures = explain(findings.measures)
+
+
+def measuring_method(recording: Recording, model: LoadedModel | None) -> str:
+    """Returns a text that is the same for cases whose measures `add_measures` makes alike."""
+    signals = [recording.signals[name] for name in MEASURED_SIGNALS if name in recording.signals]
+    return f"{[signal.spec.identity for signal in signals]} {_is_released(model)}"
+
+
+def _is_released(model: LoadedModel | None) -> bool:
+    return model is not None and model.bundle.format == 1
+
+
+def _measure(name: str, value: float) -> MeasureOut:
+    return MeasureOut(value=value, unit=DEFINITIONS[name].unit)
+
+
+def _where_usable(rates: Array, recording: Recording) -> list[float | None]:
+    return listed(np.where(recording.usable, rates, np.nan), 4)
+
+
+def _movement(recording: Recording) -> dict[str, Array]:
+    """Returns the rate of each measure of the instruments and the camera that can be known."""
+    rates = {}
+    if "tips" in recording.signals and recording.usable.any():
+        rates["time_instruments_out_of_view"] = out_of_view(recording)
+    if (camera := camera_speed(recording)) is not None:
+        rates["camera_travel"] = camera
+    if speeds := instrument_speeds(recording):
+        rates |= {
+            "instrument_travel": speeds.total,
+            "instrument_travel_left": speeds.left.sum(1),
+            "instrument_travel_right": speeds.right.sum(1),
+            "idle_time": speeds.idle(recording.rate),
+            "time_two_instruments_working": speeds.both_working,
+        }
+    return rates
+
+
+def _add_obscuration(
+    recording: Recording, findings: Findings, sequences: Sequences
+) -> dict[str, Array]:
+    """Adds blood and smoke as series and as episodes. Returns the rate of the time under each."""
+    if "obscuration" not in recording.signals:
+        return {}
+    blood, smoke = recording.on_clock(recording.rows("obscuration", ["blood", "smoke"])).T
+    sequences.blood, sequences.smoke = listed(blood, 4), listed(smoke, 4)
+    if not recording.usable.any():
+        return {}
+    rates, rate = {}, recording.rate
+    for kind, series in (("blood", blood), ("smoke", smoke)):
+        under = rates[f"time_under_{kind}"] = np.zeros(len(series))
+        for start, stop in find_episodes(series, rate, EPISODE_RULES[kind]):
+            under[start:stop] = 1
+            peak = start + series[start:stop].argmax()
+            end = min(stop / rate, recording.seconds)
+            findings.episodes.append(
+                Episode(kind=kind, start=start / rate, end=end, peak_time=peak / rate)
+            )
+    findings.episodes.sort(key=lambda episode: episode.start)
+    return rates
+
+
+def _add_mask_change(recording: Recording, findings: Findings, sequences: Sequences) -> None:
+    change = mask_change(recording)
+    if not np.isnan(change).all():
+        findings.measures["tool_motion"] = MeasureOut(
+            value=np.nanmean(change), unit=MASK_CHANGE.unit
         )
-        sequences.tool_motion = listed(motion, 5)
-    for mover, distance in travel(recording).items():
-        measures[f"{mover}_travel"] = MeasureOut(value=distance, unit="widths of the view")
+        sequences.tool_motion = listed(change, 5)
 
 
 def add_moments(
