@@ -35,7 +35,7 @@ def is_left(numbers: Array) -> Array:
 def instrument_numbers(tips: Tips, rate: float) -> Array:
     """Returns the number of each tip in each sample, and 0 where there is no tip."""
     numbers = np.zeros(tips.x.shape, int)
-    places = (tips.x + 1j * tips.y) / tips.view_width[:, None]
+    places = (tips.x + 1j * tips.y) * (1 / tips.view_width[:, None])
     remembered = max(1, MEMORY_SECONDS * rate)  # samples
     last: dict[int, _Sighting] = {}
     for sample, found in enumerate(~np.isnan(tips.x)):

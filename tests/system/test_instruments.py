@@ -68,7 +68,7 @@ def test_the_command_gives_each_tip_and_its_speed_in_the_videos_pixels(videos, t
     rows = list(csv.DictReader(io.StringIO((tmp_path / "tips.csv").read_text())))
     assert list(rows[0]) == ["time", "instrument", "x", "y", "speed"]
     assert [(float(row["time"]), row["instrument"]) for row in rows] == [
-        (n / 2, "1") for n in range(8)
+        (n / 2, "2") for n in range(8)
     ]
     for row in rows:
         (truth,) = render(working(float(row["time"])), HEIGHT).instruments
@@ -92,6 +92,9 @@ def test_travel_tells_the_instrument_from_the_camera_and_smoke_is_seen(api, vide
         travel = [measures[f"{mover}_travel"]["value"] for mover in ("instrument", "camera")]
         expected = [distance, 0] if scene is working else [0, distance]
         assert travel == pytest.approx(expected, abs=0.2 * distance)
+        assert measures["instrument_travel_right"]["value"] == travel[0]
+        assert measures["tool_motion"]["value"] == pytest.approx(travel[0] / SECONDS)
+        assert measures["idle_time"]["value"] == (0 if scene is working else SECONDS)
         found[scene] = api.ok("GET", f"{case}/sequences")
         assert api.ok("GET", f"{case}/tool-masks")["side"] == 56
     assert min(found[panning_in_smoke]["smoke"]) > 10 * max(found[working]["smoke"])
