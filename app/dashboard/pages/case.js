@@ -4,8 +4,9 @@ import { call, may, unfinished, url, useAction, useApi } from "../api.js";
 import { html } from "../html.js";
 import { Metrics, Stitches } from "../parts/behaviour.js";
 import { Comments } from "../parts/comments.js";
+import { Measures, Phases, PhaseSource } from "../parts/measures.js";
 import { Player, usePlayback } from "../parts/player.js";
-import { isBlind, Measures, Moments, Paths, Score, Warnings } from "../parts/score.js";
+import { isBlind, Moments, Paths, Score, Warnings } from "../parts/score.js";
 import { Setup } from "../parts/setup.js";
 import { lanesOf, Timeline } from "../parts/timeline.js";
 import { Card, caseName, day, JobState, navigate, Problem, Title, Waiting } from "../ui.js";
@@ -77,10 +78,12 @@ export function Analysis({ summary: { job }, reload }) {
  * @param {{ assessment: AssessmentOut, sequences: Loaded<Sequences>, playback: Playback }} props
  */
 function ScoreTimeline({ assessment, sequences: { data, error }, playback }) {
-  const { grs, behaviour, coverage } = assessment;
-  const lanes = useMemo(() => data && lanesOf(data), [data]);
-  const events =
-    behaviour?.cycles.map((cycle) => ({ event: "Stitches", ...cycle })) ?? assessment.events;
+  const { grs, behaviour, coverage, episodes, phases, phases_by } = assessment;
+  const lanes = useMemo(() => data && lanesOf(data, episodes), [data, episodes]);
+  const stitches = behaviour?.cycles.map((cycle) => ({ event: "Stitches", ...cycle })) ?? [];
+  const events = phases.flatMap(({ event, stretches }) =>
+    stretches.map((stretch) => ({ event, ...stretch })),
+  );
   const title = grs ? "How the score came about" : "Over time";
   if (!data) return html`<${Card} title=${title}><${Waiting} error=${error} /><//>`;
   return html`
@@ -89,8 +92,9 @@ function ScoreTimeline({ assessment, sequences: { data, error }, playback }) {
         coverage=${coverage}
         times=${data.time}
         lanes=${lanes}
-        events=${events}
-        unsure=${assessment.unsure}
+        events=${[...stitches, ...events]}
+        source=${phases_by && html`<${PhaseSource} source=${phases_by} />`}
+        unsure=${phases_by === "person" ? [] : assessment.unsure}
         playback=${playback}
       />
     <//>
@@ -122,10 +126,9 @@ function Evidence({ assessment, sequences, playback, narrow }) {
   }
   return html`
     ${!narrow && html`<${Moments} assessment=${assessment} playback=${playback} />`}
-    <div class=${narrow ? "" : "columns"}>
-      <${Paths} assessment=${assessment} />
-      <${Measures} assessment=${assessment} />
-    </div>
+    <${Measures} assessment=${assessment} playback=${playback} />
+    <${Phases} assessment=${assessment} playback=${playback} />
+    <${Paths} assessment=${assessment} />
   `;
 }
 

@@ -2,31 +2,13 @@
 import { may } from "../api.js";
 import { html } from "../html.js";
 import { Bar, Card, clock, PATHS, percent, Tag, words } from "../ui.js";
+import { watch } from "./measures.js";
 import { useThumbnails } from "./player.js";
 
-/** @import { AssessmentOut, CaseSummary, Interval, ModelUsed, Moment, Scale } from "#schema" */
+/** @import { AssessmentOut, CaseSummary, Interval, ModelUsed, Moment, Phase, Scale } from "#schema" */
 /** @import { Playback } from "./player.js" */
 
 /** @typedef {Pick<ModelUsed, "synthetic" | "beats_baselines">} Caveats */
-
-/** @param {number} value */
-const viewWidths = (value) => `${value.toFixed(value < 10 ? 1 : 0)} view widths`;
-
-/** @type {Record<string, { label: string, format: (value: number) => string }>} */
-const MEASURES = {
-  duration: { label: "Duration", format: clock },
-  time_out_of_body: { label: "Time outside the body", format: clock },
-  field_clearness: {
-    label: "Field clearness",
-    format: (value) => `${Math.round(100 * value)} of 100`,
-  },
-  tool_motion: {
-    label: "Tool motion",
-    format: (value) => `${(100 * value).toFixed(1)}% of the view`,
-  },
-  instrument_travel: { label: "Instrument travel", format: viewWidths },
-  camera_travel: { label: "Camera travel", format: viewWidths },
-};
 
 /**
  * A rater who has seen the model's score no longer gives an independent one.
@@ -140,50 +122,30 @@ export function Paths({ assessment: { paths } }) {
   `;
 }
 
-/** @param {{ assessment: AssessmentOut }} props */
-export function Measures({ assessment: { measures } }) {
-  const known = Object.keys(MEASURES).filter((name) => name in measures);
-  const ranked = known.some((name) => measures[name].percentile !== null);
-  const rows = known.map((name) => {
-    const { label, format } = MEASURES[name];
-    const { value, percentile } = measures[name];
-    const rank =
-      percentile !== null &&
-      html`
-        <span class="quiet block">
-          Higher than ${Math.round(percentile)}% of the site's other cases
-        </span>
-      `;
-    return html`
-      <dt>${label} ${rank}</dt>
-      <dd><strong>${format(value)}</strong></dd>
-    `;
-  });
-  const unrankedNote = html`
-    <p class="quiet">These are ranked once the site has five other cases of this procedure.</p>
-  `;
-  return html`
-    <${Card} title="Measures">
-      <dl class="rows">${rows}</dl>
-      ${!ranked && unrankedNote}
-    <//>
-  `;
+/**
+ * Returns the briefest labelled event at a time, as a bleed says more than its phase.
+ * @param {Phase[]} phases
+ * @param {number} time
+ */
+function labelAt(phases, time) {
+  const ongoing = phases.flatMap(({ event, stretches }) =>
+    stretches
+      .filter(({ start, end }) => start <= time && time < end)
+      .map(({ start, end }) => ({ event, length: end - start })),
+  );
+  return ongoing.sort((a, b) => a.length - b.length).at(0)?.event ?? null;
 }
 
 /** @param {{ title: string, moments: Moment[], playback: Playback }} props */
-function MomentGroup({ title, moments, playback: { source, seek, video } }) {
+function MomentGroup({ title, moments, playback }) {
   if (!moments.length) return null;
   const buttons = moments.map(({ time, path, event }) => {
-    const open = () => {
-      seek(time);
-      video.current?.scrollIntoView({ block: "nearest", behavior: "smooth" });
-    };
     const thumbnail = html`
       <canvas data-time=${time} width="320" height="180" aria-hidden="true"></canvas>
     `;
     return html`
-      <button onClick=${open}>
-        ${source && thumbnail}
+      <button onClick=${() => watch(playback, time)}>
+        ${playback.source && thumbnail}
         <strong>${clock(time)}</strong>
         <span class="quiet">${words(path)} path${event && ` · ${words(event)}`}</span>
       </button>
@@ -197,12 +159,16 @@ function MomentGroup({ title, moments, playback: { source, seek, video } }) {
 }
 
 /** @param {{ assessment: AssessmentOut, playback: Playback }} props */
-export function Moments({ assessment: { moments }, playback }) {
+export function Moments({ assessment: { moments, phases, phases_by }, playback }) {
   const holder = useThumbnails(playback.source);
+  const [strongest, weakest] = [moments.strongest, moments.weakest].map((group) => {
+    if (phases_by !== "person") return group;
+    return group.map((each) => ({ ...each, event: labelAt(phases, each.time) }));
+  });
   return html`
     <div class="columns" ref=${holder}>
-      <${MomentGroup} title="Strongest moments" moments=${moments.strongest} playback=${playback} />
-      <${MomentGroup} title="Weakest moments" moments=${moments.weakest} playback=${playback} />
+      <${MomentGroup} title="Strongest moments" moments=${strongest} playback=${playback} />
+      <${MomentGroup} title="Weakest moments" moments=${weakest} playback=${playback} />
     </div>
   `;
 }

@@ -4,9 +4,9 @@ import { html } from "../html.js";
 import { clock, PATHS, words } from "../ui.js";
 import { useChart } from "./chart.js";
 
-/** @import { TargetedMouseEvent } from "preact" */
+/** @import { ComponentChildren, TargetedMouseEvent } from "preact" */
 /** @import Plot from "uplot" */
-/** @import { Coverage, EventSpan, PathSequences, Sequences, Stretch } from "#schema" */
+/** @import { Coverage, Episode, EventSpan, PathSequences, Sequences, Stretch } from "#schema" */
 /** @import { Drawing } from "./chart.js" */
 /** @import { Playback } from "./player.js" */
 
@@ -17,6 +17,8 @@ import { useChart } from "./chart.js";
  * @property {(number | null)[]} values One for each sample; null where it does not count.
  * @property {number} decimals
  * @property {(sample: number) => string} [reading] Shown in place of the sample's value.
+ * @property {number} [leastTop] Marks a series that rises from 0, and whose peaks matter.
+ * @property {Stretch[]} [episodes] Shaded behind the line.
  */
 
 const TICK_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400];
@@ -24,6 +26,7 @@ const SNAP_PIXELS = 3;
 const LEAST_DRAG_PIXELS = 5;
 const LEAST_SAMPLES_SHOWN = 8;
 const SLATE = "#3e4c59";
+const CRIMSON = "#a61b1b";
 
 /** @type {Partial<Record<string, number>>} */
 const ZOOM_KEYS = { "+": 0.5, "=": 0.5, "-": 2 };
@@ -54,13 +57,23 @@ function pathLane(name, { score, weight, weighted }, usable) {
 /**
  * Returns the lanes that have anything to show, with the path that counts most first.
  * @param {Sequences} sequences
+ * @param {Episode[]} episodes
  */
-export function lanesOf({ paths, usable, clearness, tool_motion }) {
+export function lanesOf({ paths, usable, clearness, tool_motion, blood, smoke }, episodes) {
   const lanes = Object.entries(paths)
     .sort(([, a], [, b]) => b.share - a.share)
     .map(([name, path]) => pathLane(name, path, usable));
   const scored = lanes.length > 0;
   lanes.push({ name: "Field clearness", colour: SLATE, values: clearness, decimals: 2 });
+  /** @type {(kind: Episode["kind"], values: Sequences["blood"]) => Omit<Series, "colour">} */
+  const obscuring = (kind, values) => ({
+    name: words(kind),
+    values: values ?? [],
+    decimals: 2,
+    episodes: episodes.filter((episode) => episode.kind === kind),
+  });
+  lanes.push({ ...obscuring("blood", blood), colour: CRIMSON, leastTop: 0.1 });
+  lanes.push({ ...obscuring("smoke", smoke), colour: SLATE, leastTop: 0.3 });
   if (!scored) lanes.push({ name: "Tool motion", colour: SLATE, values: tool_motion, decimals: 3 });
   return lanes.filter(({ values }) => values.some((value) => value !== null));
 }
@@ -82,6 +95,7 @@ function drawLane(lane, times, onZoom) {
   const leastSpan = 20 / 10 ** lane.decimals; // or a flat line's noise would fill the lane
   /** @type {Plot.Range.Function} */
   const range = (_, low, high) => {
+    if (lane.leastTop) return [0, Math.max(high, lane.leastTop)];
     const padding = Math.max(0, leastSpan - (high - low)) / 2;
     return [low - padding, high + padding];
   };
@@ -121,22 +135,33 @@ function Lane({ lane, times, view: { start, end }, onZoom, onSeek }) {
   );
 
   /**
-   * Many samples share a pixel, so a click goes to the lowest one near it.
+   * Many samples share a pixel, so a click goes to the dip near it, or to the peak.
    * @param {MouseEvent} event
    */
-  const seekToDip = ({ clientX }) => {
+  const seekToExtreme = ({ clientX }) => {
     const plot = chart.current;
     if (!plot) return;
     const x = clientX - plot.over.getBoundingClientRect().left;
     const first = plot.posToIdx(x - SNAP_PIXELS);
     const last = plot.posToIdx(x + SNAP_PIXELS);
+    /** @param {number} index */
+    const height = (index) => {
+      const value = lane.values[index];
+      if (value == null) return Infinity;
+      return lane.leastTop ? -value : value;
+    };
     let lowest = first;
     for (let index = first; index <= last; index++) {
-      if ((lane.values[index] ?? Infinity) < (lane.values[lowest] ?? Infinity)) lowest = index;
+      if (height(index) < height(lowest)) lowest = index;
     }
     onSeek(times[lowest]);
   };
-  return html`<div class="lane" data-lane=${lane.name} ref=${element} onClick=${seekToDip}></div>`;
+  return html`<div
+    class="lane"
+    data-lane=${lane.name}
+    ref=${element}
+    onClick=${seekToExtreme}
+  ></div>`;
 }
 
 /** @param {{ lane: Series, sample: number }} props */
@@ -165,10 +190,19 @@ function ticksIn({ start, end }) {
  * @param {number[]} [props.times] The time of each sample in the lanes.
  * @param {Series[]} [props.lanes]
  * @param {EventSpan[]} props.events
+ * @param {ComponentChildren} [props.source] Says whose the events are.
  * @param {Stretch[]} [props.unsure] Where the model cannot tell which event is under way.
  * @param {Playback} props.playback
  */
-export function Timeline({ coverage, times = [], lanes = [], events, unsure = [], playback }) {
+export function Timeline({
+  coverage,
+  times = [],
+  lanes = [],
+  events,
+  source,
+  unsure = [],
+  playback,
+}) {
   const { time, seek } = playback;
   const { duration_seconds: duration, sample_rate: rate } = coverage;
   const [view, setView] = useState({ start: 0, end: duration });
@@ -226,18 +260,20 @@ export function Timeline({ coverage, times = [], lanes = [], events, unsure = []
   const gaps = [...coverage.out_of_body, ...coverage.missing].map(
     (gap) => html`<span class="gap" style=${placed(gap)}></span>`,
   );
-  const charts = lanes.map(
-    (lane) => html`
-      <${Lane}
-        key=${lane.name}
-        lane=${lane}
-        times=${times}
-        view=${view}
-        onZoom=${show}
-        onSeek=${seek}
-      />
-    `,
+  const trocar = coverage.through_trocar.map(
+    (gap) => html`<span class="gap trocar" style=${placed(gap)}></span>`,
   );
+  const charts = lanes.map((lane) => {
+    const shading = lane.episodes?.map(
+      (each) => html`<span class="episode" style=${placed(each)}></span>`,
+    );
+    return html`
+      <div class="shaded" key=${lane.name}>
+        ${shading}
+        <${Lane} lane=${lane} times=${times} view=${view} onZoom=${show} onSeek=${seek} />
+      </div>
+    `;
+  });
   const stripLabels = eventNames.map(
     (name) => html`<div class="strip" title=${words(name)}>${words(name)}</div>`,
   );
@@ -248,6 +284,10 @@ export function Timeline({ coverage, times = [], lanes = [], events, unsure = []
       .map((each) => html`<span style=${placed(each)}></span>`);
     return html`<div class="strip" onClick=${seekHere}>${spans}</div>`;
   });
+  if (source) {
+    stripLabels.unshift(html`<div class="strip source">${source}</div>`);
+    strips.unshift(html`<div class="strip source" onClick=${seekHere}></div>`);
+  }
   if (unsure.length) {
     const title = "The model cannot tell what happens here. An event above is only its best guess.";
     stripLabels.push(html`<div class="strip" title=${title}>Unsure</div>`);
@@ -257,10 +297,17 @@ export function Timeline({ coverage, times = [], lanes = [], events, unsure = []
     (tick) => html`<span style=${{ left: offsetOf(tick) }}>${clock(tick)}</span>`,
   );
   const hint = lanes.length ? "Click to jump there, drag to zoom." : "Click to jump there.";
+  const keys = [
+    { kind: "gap", text: "Outside the body, dark or missing: not counted", shown: gaps.length },
+    { kind: "gap trocar", text: "Through a trocar: not counted", shown: trocar.length },
+    { kind: "episode", text: "Episode", shown: lanes.some((lane) => lane.episodes?.length) },
+  ]
+    .filter(({ shown }) => shown)
+    .map(({ kind, text }) => html`<span><span class=${kind}></span>${text}</span>`);
   return html`
     <div class="timeline-tools">
       <strong class="now">${clock(time)}</strong>
-      <span class="quiet no-print">${hint} Grey stretches do not count.</span>
+      <span class="quiet no-print">${hint}</span>
       <span class="actions">
         <button onClick=${() => zoomBy(0.5)}>Zoom in</button>
         <button onClick=${() => zoomBy(2)} disabled=${span >= duration}>Zoom out</button>
@@ -282,10 +329,11 @@ export function Timeline({ coverage, times = [], lanes = [], events, unsure = []
         aria-valuenow=${Math.round(time)}
         aria-valuetext=${clock(time)}
       >
-        ${gaps} ${charts} ${strips}
+        ${gaps} ${trocar} ${charts} ${strips}
         <div class="axis" onClick=${seekHere}>${ticks}</div>
         <span class="playhead" style=${{ left: offsetOf(time) }}></span>
       </div>
     </div>
+    ${keys.length > 0 && html`<p class="legend quiet">${keys}</p>`}
   `;
 }
