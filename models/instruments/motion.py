@@ -33,11 +33,15 @@ class SideSpeeds:
         """For each sample, whether an instrument moves on each side."""
         return np.asarray(np.minimum(self.left.max(1), self.right.max(1)) >= STILL_SPEED)
 
+    @property
+    def still(self) -> Array:
+        """For each sample, whether tips are in view and none moves."""
+        return np.asarray(self.has_tip & ((self.left + self.right).max(1) < STILL_SPEED))
+
     def idle(self, rate: float) -> Array:
-        """Returns, for each sample, whether it is in a pause: tips are in view, and none moves."""
-        still = self.has_tip & ((self.left + self.right).max(1) < STILL_SPEED)
-        idle = np.zeros_like(still)
-        for start, stop in runs(still):
+        """Returns, for each sample, whether it is still for long enough to make a pause."""
+        idle = np.zeros_like(self.has_tip)
+        for start, stop in runs(self.still):
             # One sample is only a glimpse, however slow the clock.
             idle[start:stop] = stop - start >= max(2, SHORTEST_PAUSE * rate)
         return idle

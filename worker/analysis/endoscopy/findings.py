@@ -1,5 +1,7 @@
 """The parts of an assessment that only endoscopic video has."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from app.assessments.definitions import DEFINITIONS, MASK_CHANGE, explain
@@ -60,10 +62,12 @@ def add_measures(
     findings.measures = explain(findings.measures)
 
 
-def measuring_method(recording: Recording, model: LoadedModel | None) -> str:
+def measuring_method(
+    identities: Mapping[str, str], recording: Recording, model: LoadedModel | None
+) -> str:
     """Returns a text that is the same for cases whose measures `add_measures` makes alike."""
-    signals = [recording.signals[name] for name in MEASURED_SIGNALS if name in recording.signals]
-    return f"{[signal.spec.identity for signal in signals]} {_is_released(model)}"
+    read = [identities[name] for name in MEASURED_SIGNALS if name in recording.signals]
+    return f"{read} {_is_released(model)}"
 
 
 def _is_released(model: LoadedModel | None) -> bool:
