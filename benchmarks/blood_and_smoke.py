@@ -18,7 +18,7 @@ from app.core.settings import Settings
 from models.arrays import Array
 from models.features.backbone import SHIPPED_BACKBONE, find_weights
 from models.features.extractor import Extractor
-from models.scene.clearness import CLEARNESS_CUES, Clearness
+from models.scene.clearness import CLEARNESS_CUES, OBSCURATION_CUES, Clearness
 from models.scene.cues import field_of_stills
 from models.scene.obscuration import obscuration_extractor
 from models.scene.obscured_scenes import batch_of
@@ -35,15 +35,17 @@ def halves(groups: Sequence[str]) -> dict[str, Array]:
 
 
 def measure(paths: Iterable[Path], extractor: Extractor) -> dict[str, Array]:
-    """Returns the pictures' blood and smoke, by the network and by the colour cues."""
+    """Returns the pictures' blood, smoke and clearness, by the network and by the colour cues."""
     pictures = [np.asarray(cv2.imread(str(path), cv2.IMREAD_COLOR_RGB)) for path in paths]
     parts = []
     for start in range(0, len(pictures), PICTURES_AT_ONCE):
         batch = batch_of(pictures[start : start + PICTURES_AT_ONCE])
         field = field_of_stills(batch)
-        unclearness = -Clearness()(field.select(CLEARNESS_CUES))
-        parts.append(np.column_stack([extractor.run(batch), field.column("blood"), unclearness]))
-    names = (*extractor.spec.columns, "blood by colour", "smoke by colour")
+        learned, cues = extractor.run(batch).numpy(), field.select(CLEARNESS_CUES)
+        read = learned[:, [extractor.spec.columns.index(name) for name in OBSCURATION_CUES]]
+        clearness = Clearness.with_obscuration()(np.hstack([cues, read])), Clearness()(cues)
+        parts.append(np.column_stack([learned, field.column("blood"), *clearness]))
+    names = (*extractor.spec.columns, "blood by colour", "clearness", "clearness by colour")
     return dict(zip(names, np.concatenate(parts).T, strict=True))
 
 
@@ -74,6 +76,9 @@ def blood(folder: Path, extractor: Extractor) -> None:
             f"Bleeding, {half} ({chosen.sum()} frames): AUC {learned:.3f} "
             f"({low:.2f} to {high:.2f}), and {by_colour:.3f} by colour"
         )
+        for name in ("clearness", "clearness by colour"):
+            bloody, dry = (values[name][chosen & each].mean() for each in (bleeding, ~bleeding))
+            print(f"  Mean {name}: {bloody:.2f} when bleeding, and {dry:.2f} otherwise")
 
 
 def smoke(folder: Path, extractor: Extractor) -> None:
@@ -81,11 +86,12 @@ def smoke(folder: Path, extractor: Extractor) -> None:
     clear, smoky = (
         measure((folder / kind / name for name in names), extractor) for kind in ("clear", "smoky")
     )
-    learned, by_colour = (smoky[name] > clear[name] for name in ("smoke", "smoke by colour"))
+    learned = smoky["smoke"] > clear["smoke"]
+    clearer, by_colour = (clear[n] > smoky[n] for n in ("clearness", "clearness by colour"))
     for half, chosen in halves(names).items():
         print(
             f"Smoke, {half}: {learned[chosen].sum()} of {chosen.sum()} pairs in order, "
-            f"and {by_colour[chosen].sum()} by colour"
+            f"{clearer[chosen].sum()} by clearness, and {by_colour[chosen].sum()} by colour"
         )
     for index in np.flatnonzero(~learned):
         print(

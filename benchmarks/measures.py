@@ -63,7 +63,7 @@ def presence(video: Path) -> None:
     print(
         f"{video.stem}: out of view {agreement(bare, ~kinds.any(1))}",
         f"  one on each side {agreement(left & right, kinds.sum(1) >= 2)}",
-        f"  a lone working instrument is on the right in {right[alone].mean():.0%} of {alone.sum()}",
+        f"  a lone working one is on the right in {right[alone].mean():.0%} of {alone.sum()}",
         sep="\n",
         flush=True,
     )

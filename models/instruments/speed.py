@@ -33,7 +33,7 @@ def measure_speeds(batch: Batch, masks: Tensor, tips: Tensor) -> Speeds:
     assert batch.neighbours
     first, second = _grey(batch.frames), _grey(batch.neighbours.frames)
     scaled_size = tips.new_tensor([first.shape[3], first.shape[2]])
-    lit = batch.lit(batch.whole[:, :, ::4, ::4]).float()
+    lit = batch.lit_in_frame(4).float()
     instrument = _on_whole_frame(masks, batch.boxes, lit.shape[2:])
     # The black border and the instruments do not move with the tissue.
     tissue = erode(lit) * (1 - dilate(instrument))

@@ -19,7 +19,7 @@ CLEARNESS_CUES = {
 }
 # The same for the network's blood and smoke. Colour alone takes a bleed for a clear field, as it is
 # glossy and far from grey. Models from 0.1.0, and cases that lack the signal, go without these.
-OBSCURATION_CUES = {"blood": (0.05, 0.1, -0.8), "smoke": (0.05, 0.2, -0.3)}
+OBSCURATION_CUES = {"blood": (0.05, 0.1, -0.8), "opacity": (0.05, 0.2, -0.3)}
 _USUAL, _SPREAD, _PRIOR = np.array([*CLEARNESS_CUES.values(), *OBSCURATION_CUES.values()]).T
 _BY_COLOUR = len(CLEARNESS_CUES)
 _PRIOR_BIAS = 0.7

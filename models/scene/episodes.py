@@ -11,6 +11,7 @@ from models.arrays import Array
 class EpisodeRule:
     """Two thresholds, so that a value near one of them does not flicker."""
 
+    column: str  # of the `obscuration` signal
     high: float  # an episode must reach this
     low: float  # and runs for as long, before and after, as the value is at least this
     least_seconds: float  # that it must spend, in all, at `high` or above
@@ -18,8 +19,8 @@ class EpisodeRule:
 
 
 EPISODE_RULES = {
-    "blood": EpisodeRule(high=0.04, low=0.02, least_seconds=10, longest_dip=4),
-    "smoke": EpisodeRule(high=0.15, low=0.08, least_seconds=4, longest_dip=2),
+    "blood": EpisodeRule("lit_blood", high=0.015, low=0.007, least_seconds=10, longest_dip=8),
+    "smoke": EpisodeRule("opacity", high=0.08, low=0.04, least_seconds=4, longest_dip=2),
 }
 
 

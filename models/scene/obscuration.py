@@ -1,4 +1,8 @@
-"""The `obscuration` signal: how much blood and smoke each frame shows, from 0 to 1."""
+"""The `obscuration` signal: how much blood and smoke each frame shows, from 0 to 1.
+
+`blood` and `smoke` follow small changes, and are the series that people see. `lit_blood` and
+`opacity` are seldom high without cause, and so decide the episodes.
+"""
 
 import hashlib
 from functools import cache, partial
@@ -15,9 +19,11 @@ from models.features.extractor import Extractor, sampled_spec
 from models.features.morphology import masked_mean
 from models.scene.obscuration_network import ObscurationNetwork
 
-OBSCURATION_COLUMNS = ("blood", "smoke")
+OBSCURATION_COLUMNS = ("blood", "smoke", "lit_blood", "opacity")
 OBSCURATION_FILE = Path(__file__).with_name("obscuration.safetensors")
 CENTRE_SPREAD = 0.25  # of the picture's side: the deviation of the pixels' Gaussian weights
+IN_SHADOW, WELL_LIT = 0.4, 0.9  # a pixel's red, as a share of the frame's mean red
+GREYEST_BLOOD = 0.8  # green or blue, as a share of red
 
 
 def can_measure_obscuration(weights: Weights) -> bool:
@@ -35,7 +41,7 @@ def obscuration_extractor(
     """
     require_backbone(weights)
     digest = hashlib.sha256(network_file.read_bytes()).hexdigest()
-    version = f"v1-{weights.identity}-{digest[:12]}"
+    version = f"v2-{weights.identity}-{digest[:12]}"
     spec = sampled_spec("obscuration", version, rate, OBSCURATION_COLUMNS)
     return Extractor(spec, partial(_measure, weights, network_file))
 
@@ -63,9 +69,22 @@ def _measure(weights: Weights, network_file: Path, batch: Batch) -> Tensor:
     images = batch.quarter
     lit = batch.lit(images)
     logits = _network(network_file, images.device)(batch.embedding(weights)[1], images, lit)
-    blood, smoke = logits.sigmoid().split(1, 1)
+    probability, opacity = logits.sigmoid().split(1, 1)
     # Squaring keeps a wide area of slight doubt, such as a liver, from adding up to a pool.
-    return mean_over_view(torch.cat([blood**2, smoke], 1), lit)
+    blood = probability**2
+    # Smoke lifts the darkest channel (He et al., CVPR 2009), even where it is too faint for the
+    # network. So do white instruments and fascia, which the network tells from smoke.
+    smoke = images.amin(1, keepdim=True) * opacity ** (1 / 3)
+    lit_blood = blood * _shows_its_colour(images, lit) ** 2
+    return mean_over_view(torch.cat([blood, smoke, lit_blood, opacity], 1), lit)
+
+
+def _shows_its_colour(images: Tensor, lit: Tensor) -> Tensor:
+    """Returns 1 where a pixel is red and well lit. In shadow, liver looks just like blood."""
+    red = images[:, :1]
+    level = masked_mean(red, lit).clamp(min=0.01)[:, None, None, None]
+    is_red = images[:, 1:].amax(1, keepdim=True) < GREYEST_BLOOD * red
+    return is_red * ((red / level - IN_SHADOW) / (WELL_LIT - IN_SHADOW)).clamp(0, 1)
 
 
 @cache

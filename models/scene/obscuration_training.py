@@ -10,9 +10,10 @@ from torch.nn import functional
 
 from models.features.backbone import Weights
 from models.progress import Progress, ignore_progress, part_of
+from models.rendering.render import render
 from models.scene.obscuration import require_backbone
 from models.scene.obscuration_network import ObscurationNetwork
-from models.scene.obscured_scenes import batch_of, obscured_rendering, true_maps
+from models.scene.obscured_scenes import batch_of, obscured_scene, true_maps
 
 SCENES = 1280
 STEPS = 1300
@@ -59,8 +60,8 @@ def _examples(seeds: range, weights: Weights, on_progress: Progress) -> _Example
     """Returns an example for each seed, cropped and embedded as a sampled frame is."""
     parts, height = [], weights.architecture.input_size
     for start in range(0, len(seeds), SCENES_AT_ONCE):
-        some = seeds[start : start + SCENES_AT_ONCE]
-        renderings = [obscured_rendering(seed, height) for seed in some]
+        scenes = map(obscured_scene, seeds[start : start + SCENES_AT_ONCE])
+        renderings = [render(scene, height) for scene in scenes]
         batch = batch_of([each.pixels for each in renderings])
         patches, images = batch.embedding(weights)[1].half(), batch.quarter
         parts.append(_Examples(patches, images, batch.lit(images), true_maps(renderings, batch)))

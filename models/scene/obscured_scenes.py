@@ -14,12 +14,10 @@ from models.arrays import Array
 from models.features.batch import Batch
 from models.features.framing import FRAME_SIZE, crop
 from models.features.runtime import Runtime
-from models.rendering.canvas import GAMMA, Canvas, linear, mix, ramp, rotate
 from models.rendering.chance import pick, point, spread, vary
 from models.rendering.random_scene import random_scene
-from models.rendering.render import Rendering, render
+from models.rendering.render import Rendering
 from models.rendering.scene import Layer, Point, Scene, Smoke, Surface
-from models.rendering.textures import noise
 
 CLOT = (0.16, 0.02, 0.03)
 # Smoke takes the colour of the lamp, which many cameras record as blue.
@@ -36,15 +34,6 @@ def clean_scene(seed: int) -> Scene:
         for index in random.permutation(3)[: random.integers(1, 4)]:
             layers[index] = replace(layers[index], surface=liver)
     return replace(scene, layers=tuple(layers), smoke=Smoke())
-
-
-def obscured_rendering(seed: int, height: int) -> Rendering:
-    """Draws the seed's obscured scene, sometimes with a small plume as well."""
-    scene, random = obscured_scene(seed), default_rng([seed, 3])
-    rendering = render(scene, height)
-    if random.random() < 0.3:
-        return _with_plume(rendering, Canvas(height, scene.aspect), random)
-    return rendering
 
 
 def obscured_scene(seed: int) -> Scene:
@@ -115,23 +104,6 @@ def _bleed(random: Generator, source: Point) -> list[Layer]:
     for _ in range(random.integers(7)):
         layers.append(stain(0.2, spread(random, 0.02, 0.25), spread(random, 0.012, 0.045)))
     return layers
-
-
-def _with_plume(rendering: Rendering, canvas: Canvas, random: Generator) -> Rendering:
-    """Adds the small, bright puff that rises from a cautery's tip."""
-    x, y = point(random, (canvas.width / canvas.height / 2, 0.5), 0.85)
-    along, across = rotate(canvas.x - x, canvas.y - y, random.uniform(0, math.tau))
-    width = spread(random, 0.04, 0.2)
-    outline = np.exp(-((along / (width * random.uniform(1, 2.5))) ** 2) - (across / width) ** 2)
-    smooth, cloudy, _, _ = noise(0.5 * along + random.random(), across + random.random())
-    depth = spread(random, 0.15, 1.5) * outline * ramp(smooth + 0.5 * cloudy, -2, 1.5)
-    opacity = (1 - np.exp(-depth)) * rendering.field
-
-    light = (rendering.pixels.transpose(2, 0, 1) / np.float32(255)) ** GAMMA
-    colour = linear(pick(random, SMOKE_COLOURS)) * 3 * light[:, rendering.field].mean()
-    veiled = 255 * mix(light, colour, opacity).clip(0, 1) ** (1 / GAMMA)
-    pixels = np.ascontiguousarray(veiled.transpose(1, 2, 0).round(), np.uint8)
-    return replace(rendering, pixels=pixels, smoke=mix(rendering.smoke, 1, opacity))
 
 
 def batch_of(pictures: Sequence[Array]) -> Batch:

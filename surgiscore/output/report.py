@@ -18,7 +18,7 @@ from worker.video.deidentify import Censor, viewing_size
 from worker.video.sampler import Sampler
 
 PLOT_WIDTH, PLOT_HEIGHT, THUMBNAIL_HEIGHT = 900, 60, 180
-LEAST_TOPS = {"blood": 0.1, "smoke": 0.3}  # or a trace of either would fill its lane
+LEAST_TOPS = {"blood": 0.1, "smoke": 0.4}  # or a trace of either would fill its lane
 
 
 def write_report(

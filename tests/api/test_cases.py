@@ -105,6 +105,9 @@ def test_with_no_model_a_case_gets_measures_and_no_grs(api, operation):
         "value": 20,
         "unit": "seconds",
         "percentile": None,
+        "title": "Duration",
+        "explanation": "The length of the recording.",
+        "moments": [],
     }
     assert 0 < assessment["measures"]["field_clearness"]["value"] < 1
     sequences = api.ok("GET", f"/v1/cases/{case['id']}/sequences")

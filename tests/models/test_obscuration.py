@@ -11,7 +11,8 @@ from models.errors import ModelError
 from models.features.backbone import SHIPPED_BACKBONE, find_weights
 from models.rendering.render import render
 from models.rendering.scene import Layer, Smoke, Surface
-from models.scene.obscuration import OBSCURATION_FILE, obscuration_extractor
+from models.scene.episodes import EPISODE_RULES
+from models.scene.obscuration import OBSCURATION_COLUMNS, OBSCURATION_FILE, obscuration_extractor
 from models.scene.obscuration_training import SCENES_PER_SEED, make_obscuration_network
 from models.scene.obscured_scenes import batch_of, clean_scene
 
@@ -30,9 +31,10 @@ def clean(weights):
     return measure(CLEAN, weights)
 
 
-def measure(scenes, weights):
+def measure(scenes, weights, names=("blood", "opacity")):
+    columns = [OBSCURATION_COLUMNS.index(name) for name in names]
     batch = batch_of([render(scene, 168).pixels for scene in scenes])
-    return obscuration_extractor(weights, 0.5).run(batch).numpy()
+    return obscuration_extractor(weights, 0.5).run(batch).numpy()[:, columns]
 
 
 def bleeding(scene, radius):
@@ -64,6 +66,18 @@ def test_more_smoke_raises_smoke_and_not_blood(weights, clean):
     assert (thick[:, 0] < HIGH[0]).all()
 
 
+def test_smoke_follows_even_a_faint_veil(weights):
+    veiled = [replace(scene, smoke=Smoke(haze=0.05)) for scene in CLEAN]
+    assert (measure(veiled, weights, ["smoke"]) > measure(CLEAN, weights, ["smoke"])).all()
+
+
+def test_a_pool_in_the_light_can_make_an_episode_and_a_clean_field_cannot(weights):
+    rule = EPISODE_RULES["blood"]
+    assert measure(CLEAN, weights, [rule.column]).max() < rule.high
+    pools = [bleeding(scene, 0.25) for scene in CLEAN]
+    assert np.median(measure(pools, weights, [rule.column])) > rule.high
+
+
 @pytest.mark.parametrize(
     "change", [{"exposure": 0.28}, {"exposure": 0.62}, {"white_balance": (1.15, 0.95, 0.9)}]
 )
@@ -76,8 +90,9 @@ def test_exposure_and_a_red_cast_are_neither_blood_nor_smoke(weights, clean, cha
 def test_blank_frames_give_values_from_zero_to_one(weights):
     batch = batch_of([np.full((90, 160, 3), level, np.uint8) for level in (0, 255)])
     black, white = obscuration_extractor(weights, 0.5).run(batch)
-    assert black.tolist() == [0, 0]
+    assert not black.any()
     assert ((white >= 0) & (white <= 1)).all()
+    assert white[OBSCURATION_COLUMNS.index("lit_blood")] == 0
 
 
 @pytest.mark.parametrize("change", [{"name": "resnet18"}, {"fine": True}])

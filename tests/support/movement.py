@@ -31,7 +31,7 @@ def recording_of(samples, rate=0.5, camera=0.01, unusable=(), blood=0.0, smoke=0
             speed = UNKNOWN if tip.speed is None else tip.speed * WIDTH
             for name, value in (tip._asdict() | {"speed": speed}).items():
                 row[COLUMNS.index(f"{name}_{number}")] = value
-    obscuration = {"blood": blood, "smoke": smoke, "lit_blood": blood}
+    obscuration = {"blood": blood, "smoke": smoke, "lit_blood": blood, "opacity": smoke}
     parts = {
         "tips": (COLUMNS, tips),
         "field": (SPECS["field"].columns, np.tile(ORDINARY_FIELD, (count, 1))),

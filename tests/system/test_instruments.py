@@ -97,7 +97,7 @@ def test_travel_tells_the_instrument_from_the_camera_and_smoke_is_seen(api, vide
         assert measures["idle_time"]["value"] == (0 if scene is working else SECONDS)
         found[scene] = api.ok("GET", f"{case}/sequences")
         assert api.ok("GET", f"{case}/tool-masks")["side"] == 56
-    assert min(found[panning_in_smoke]["smoke"]) > 10 * max(found[working]["smoke"])
+    assert min(found[panning_in_smoke]["smoke"]) > 3 * max(found[working]["smoke"])
     assert len(found[working]["blood"]) == SECONDS and max(found[working]["blood"]) < 0.04
     exported = list(csv.DictReader(io.StringIO(api.get("/v1/exports/cases").text)))[-1]
     assert all(exported[name] for name in measures)

@@ -1,5 +1,6 @@
 """The measures that need no model, on recordings in which every movement is known."""
 
+from itertools import pairwise
 from types import SimpleNamespace
 
 import numpy as np
@@ -99,7 +100,7 @@ def test_nothing_that_rests_on_speeds_is_given_if_most_are_unknown():
 
 def test_blood_and_smoke_make_episodes_and_lower_clearness():
     blood, smoke = np.zeros((2, len(OPERATION)))
-    blood[10:20], blood[14], blood[26] = 0.1, 0, 0.3  # an instrument passes, and later a splash
+    blood[10:20], blood[14], blood[28] = 0.1, 0, 0.3  # an instrument passes, and later a splash
     smoke[2:6], smoke[4] = 0.3, 0.5
     findings, sequences = assessed(blood=blood, smoke=smoke)
     assert [tuple(dict(episode).values()) for episode in findings.episodes] == [
@@ -128,8 +129,7 @@ def test_phases_that_divide_a_case_divide_its_measures(tenths, random):
     findings, sequences = assessed(unusable=[5], smoke=0.4)
     cuts = [0, *sorted(each / 10 for each in tenths), 75]  # the last runs past the end
     labels = [
-        EventSpan(event=random.choice("ABC"), start=start, end=end)
-        for start, end in zip(cuts, cuts[1:], strict=False)
+        EventSpan(event=random.choice("ABC"), start=start, end=end) for start, end in pairwise(cuts)
     ]
     phases = phases_of(labels + labels[:1], findings.coverage, sequences)
     for name in ADDITIVE:

@@ -29,6 +29,7 @@ def save_assessment(
     cohort = f"{pipeline.procedure.name}-{measured_by[:8]}"
     session.execute(update(Case).where(Case.id == case_id).values(shortfall=recording.shortfall))
     model_id = pipeline.model.id if pipeline.model else None
+    masks = recording.signals.get("masks")  # one that stands in is stored under its own identity
     session.execute(
         delete(Assessment).where(Assessment.case_id == case_id, Assessment.model_id == model_id)
     )
@@ -38,7 +39,7 @@ def save_assessment(
             model_id=model_id,
             grs=findings.grs.value if findings.grs else None,
             cohort=cohort,
-            masks_by=pipeline.identities.get("masks"),
+            masks_by=masks.spec.identity if masks else None,
             result=findings.model_dump(mode="json"),
             sequences=sequences.model_dump_json(),
         )

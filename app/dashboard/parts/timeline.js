@@ -73,7 +73,7 @@ export function lanesOf({ paths, usable, clearness, tool_motion, blood, smoke },
     episodes: episodes.filter((episode) => episode.kind === kind),
   });
   lanes.push({ ...obscuring("blood", blood), colour: CRIMSON, leastTop: 0.1 });
-  lanes.push({ ...obscuring("smoke", smoke), colour: SLATE, leastTop: 0.3 });
+  lanes.push({ ...obscuring("smoke", smoke), colour: SLATE, leastTop: 0.4 });
   if (!scored) lanes.push({ name: "Tool motion", colour: SLATE, values: tool_motion, decimals: 3 });
   return lanes.filter(({ values }) => values.some((value) => value !== null));
 }

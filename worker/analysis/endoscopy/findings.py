@@ -111,9 +111,10 @@ def _add_obscuration(
     if not recording.usable.any():
         return {}
     rates, rate = {}, recording.rate
-    for kind, series in (("blood", blood), ("smoke", smoke)):
+    for kind, rule in EPISODE_RULES.items():
+        series = recording.on_clock(recording.rows("obscuration", [rule.column])[:, 0])
         under = rates[f"time_under_{kind}"] = np.zeros(len(series))
-        for start, stop in find_episodes(series, rate, EPISODE_RULES[kind]):
+        for start, stop in find_episodes(series, rate, rule):
             under[start:stop] = 1
             peak = start + series[start:stop].argmax()
             end = min(stop / rate, recording.seconds)
