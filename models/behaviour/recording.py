@@ -24,7 +24,8 @@ class PoseRecording(Recording):
         That signal is the tracker's keypoints, or the first view's detections.
         """
         signals = {"poses": poses, "clips": clips} if clips else {"poses": poses}
-        return cls(signals, poses.decoded, poses.decoded, poses.spec.rate, poses.seconds, behaviour)
+        seen, rate = poses.decoded, poses.spec.rate
+        return cls(signals, seen, seen, rate, poses.seconds, behaviour, playable=seen)
 
     @property
     def clip_width(self) -> int | None:

@@ -1,7 +1,7 @@
 """A case as the models see it: signals on a regular clock, and the samples that count."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
@@ -24,6 +24,10 @@ class Recording:
     usable: Array  # for each sample, whether it was decoded and shows the operation
     rate: float  # samples a second
     seconds: float
+    # For each sample, whether it is seen through a trocar. None where there are no trocars.
+    in_trocar: Array | None = field(default=None, kw_only=True)
+    # For each sample, whether it is known to show nothing that playback must hide. None if unknown.
+    playable: Array | None = field(default=None, kw_only=True)
 
     @property
     def comparable_as(self) -> str:
@@ -41,12 +45,17 @@ class Recording:
 
     @property
     def elsewhere(self) -> Array:
-        """For each sample, whether it was decoded but is outside the body or unlit."""
+        """For each sample, whether it was decoded but is in a trocar, outside or unlit."""
         return self.decoded & ~self.usable
 
     @property
+    def outside(self) -> Array:
+        """For each sample, whether it was decoded but is outside the body or unlit."""
+        return self.elsewhere if self.in_trocar is None else self.elsewhere & ~self.in_trocar
+
+    @property
     def working_seconds(self) -> float:
-        """The case's length, less the time that is outside the body or unlit.
+        """The case's length, less the time that is `elsewhere`.
 
         Time that could not be decoded still passed, so it counts.
         """
@@ -63,9 +72,10 @@ class Recording:
         if (missing := 1 - self.decoded.mean()) > MOST_MISSING_SHARE:
             return f"{missing:.0%} of the video could not be decoded, which is too much."
         if (usable := self.usable.mean()) < LEAST_USABLE_SHARE:
+            trocar = " seen through a trocar," if (self.elsewhere & ~self.outside).any() else ""
             return (
                 f"Only {usable:.0%} of the video shows the operation, and {LEAST_USABLE_SHARE:.0%} "
-                "is needed. The rest is dark, outside the body or missing."
+                f"is needed. The rest is{trocar} dark, outside the body or missing."
             )
         if (samples := self.usable.sum()) < LEAST_SAMPLES:
             return f"The video gives {samples} usable samples; at least {LEAST_SAMPLES} are needed."

@@ -7,6 +7,8 @@ from models.rendering.canvas import Canvas, linear, mix, ramp
 from models.rendering.scene import Smoke, Trocar
 from models.rendering.textures import noise
 
+SMEAR = (0.85, 0.3, 0.3)  # what a film of blood lets through
+
 
 def add_smoke(image: Array, smoke: Smoke, canvas: Canvas) -> tuple[Array, Array]:
     """Returns the veiled image, and the smoke's opacity at each pixel."""
@@ -27,8 +29,13 @@ def add_trocar(image: Array, trocar: Trocar, canvas: Canvas) -> tuple[Array, Arr
     rings, _, _, _ = noise(0.6 / radius + trocar.radius, 0.03 * x / (radius * trocar.radius))
     spokes, _, _, _ = noise(0.2 * x / (radius * trocar.radius), 0.2 * y / (radius * trocar.radius))
     level = float(image.mean())
-    wall = linear(trocar.colour) * 4 * level * np.exp(0.3 * rings + 0.25 * spokes)
-    wall = wall * (0.4 + 0.3 * radius.clip(1, 3)) + 0.3 * canvas.blur(image, 0.08)
-    wall += 3 * level * ramp(np.abs(radius - 1.03), 0.03, 0) * ramp(spokes, -1, 1)
+    wall = linear(trocar.colour) * 4 * level * np.exp(trocar.ribs * (0.3 * rings + 0.25 * spokes))
+    wall = wall * (0.4 + 0.3 * radius.clip(1, 3))
+    wall *= trocar.brightness * (radius * trocar.radius / 0.6).clip(0, 1) ** trocar.depth
+    if trocar.stain:
+        smears = noise(0.7 * x / radius**0.7 + trocar.radius, 0.7 * y / radius**0.7)[1]
+        wall = mix(wall, wall * linear(SMEAR), trocar.stain * ramp(smears, 0.3, 1.5))
+    wall += 0.3 * canvas.blur(image, 0.08)
+    wall += 3 * trocar.ribs * level * ramp(np.abs(radius - 1.03), 0.03, 0) * ramp(spokes, -1, 1)
     cover = ramp(radius, 0.985, 1.015)
     return mix(image, wall, cover), cover

@@ -69,7 +69,7 @@ def random_layers(
     if random.random() < 0.13:
         layers.append(_gauze(random, point(random, half)))
     if random.random() < 0.05:
-        layers.append(_bag(random, point(random, half, 0.7)))
+        layers.append(random_bag(random, point(random, half, 0.7)))
     if random.random() < 0.25:
         layers.append(_foreground(random, half))
     if random.random() < 0.15:
@@ -233,7 +233,7 @@ def _gauze(random: Generator, centre: Point) -> Layer:
     return _layer(random, surface, centre, (random.uniform(0.2, 0.4), random.uniform(0.1, 0.25)))
 
 
-def _bag(random: Generator, centre: Point) -> Layer:
+def random_bag(random: Generator, centre: Point) -> Layer:
     colour = vary(random, pick(random, ((0.85, 0.85, 0.87), (0.6, 0.7, 0.8))), 0.03)
     surface = Surface(
         colour, (0.5, 0.45, 0.45), fibres=0.5, creases=1, gloss=1, opacity=random.uniform(0.25, 0.9)

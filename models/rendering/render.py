@@ -1,6 +1,7 @@
 """Draws a scene, and says what is where in the picture."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,7 +14,7 @@ from models.rendering.camera import Pixels, field_of_view, record
 from models.rendering.canvas import Canvas
 from models.rendering.instruments import Drawn, InstrumentPainter
 from models.rendering.scene import Instrument, Point, Scene
-from models.rendering.tissue import draw_tissue
+from models.rendering.tissue import Tissue, draw_tissue
 
 Side = Literal["left", "right", "top", "bottom"]
 TIP_LENGTH = 1.0  # in shaft radii: the tip is the middle of this much of the visible far end
@@ -45,9 +46,12 @@ class Rendering:
         return mask
 
 
-def render(scene: Scene, height: int = 192) -> Rendering:
+def render(
+    scene: Scene, height: int = 192, draw_backdrop: Callable[[Scene, Canvas], Tissue] = draw_tissue
+) -> Rendering:
+    """Draws the scene. `draw_backdrop` gives what lies behind its instruments."""
     canvas = Canvas(height, scene.aspect)
-    tissue = draw_tissue(scene, canvas)
+    tissue = draw_backdrop(scene, canvas)
     painter = InstrumentPainter(tissue, canvas)
     image = tissue.image
     if scene.wires:

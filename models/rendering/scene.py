@@ -115,6 +115,10 @@ class Trocar:
     centre: Point
     radius: float
     colour: Colour
+    brightness: float = 1.0  # of its wall, which is far nearer the lamp than the tissue is
+    depth: float = 0.0  # how steeply its wall darkens towards the far end
+    ribs: float = 1.0  # the strength of its rings, its streaks and the glint on its rim
+    stain: float = 0.0  # smears of blood
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,92 @@
-"""Decides which samples show the operation."""
+"""Decides which samples show the operation, and which may be played."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import binary_closing, binary_dilation
+from scipy.ndimage import binary_closing, binary_dilation, binary_propagation
 
 from models.arrays import Array
 from models.features.recording import Recording
 from models.features.signal import Signal
 
 LEAST_LIT = 0.2  # share of the view
-LEAST_TISSUE = 0.6  # share of the lit view that is tissue-coloured
 BRIEFEST_RETURN = 8.0  # seconds; "inside" for less, between two outings, is skin or a glove
+# Probabilities of being outside. The first is under a half, since showing a person is worse than
+# losing a sample. Next to a sample that is outside, the second is enough.
+OUTSIDE_ABOVE, DOUBTFUL_ABOVE = 0.25, 0.03
+
+# The rule of colour. Models from 0.1.0 learned with it, so it must not change.
+LEAST_TISSUE = 0.6  # share of the lit view that is tissue-coloured
 TRANSIT_SECONDS, BLURRED_BELOW = 4.0, -3.9  # a blur this near an outing is the scope passing skin
+
+
+class CorrectedStretch(NamedTuple):
+    """A person's word on the samples from `start` up to `end`, in seconds."""
+
+    start: float
+    end: float
+    view: str  # inside, trocar or outside
+
+
+def endoscopic_recording(
+    signals: Mapping[str, Signal],
+    in_body: bool,
+    corrections: Sequence[CorrectedStretch] = (),
+    by_colour: bool = False,
+) -> Recording:
+    """Puts the signals on the clock of the `field` signal, and says which samples count.
+
+    In a body the `view` signal decides, unless it is lacking or a model from 0.1.0 needs the
+    samples chosen `by_colour`. Of two corrections of one sample, the later prevails.
+    """
+    field = signals["field"]
+    aligned = {name: signal.on_clock_of(field) for name, signal in signals.items()}
+    decoded = np.logical_and.reduce([signal.decoded for signal in aligned.values()])
+    lit = decoded & (field.column("lit") >= LEAST_LIT)
+    if not in_body:
+        return Recording(aligned, decoded, lit, field.spec.rate, field.seconds, playable=lit)
+
+    view = aligned.get("view")
+    playable = lit & ~outside_body(view) if view else None
+    if view and playable is not None and not by_colour:
+        in_trocar = playable & (view.column("trocar") > view.column("inside"))
+        usable = playable & ~in_trocar
+    else:
+        in_trocar = np.zeros_like(decoded)
+        usable = shows_operation(field, decoded, in_body)
+
+    said = _corrected_views(corrections, len(decoded), field.spec.rate)
+    corrected = decoded & (said != "")
+    return Recording(
+        aligned,
+        decoded,
+        np.where(corrected, said == "inside", usable),
+        field.spec.rate,
+        field.seconds,
+        in_trocar=np.where(corrected, said == "trocar", in_trocar),
+        # A correction can hide a stretch, but a rater must not be able to show one.
+        playable=None if playable is None else playable & (said != "outside"),
+    )
+
+
+def outside_body(view: Signal) -> Array:
+    """Returns, for each sample of the `view` signal, whether the camera is outside the body."""
+    probability = view.column("outside")
+    outside = binary_propagation(probability > OUTSIDE_ABOVE, mask=probability > DOUBTFUL_ABOVE)
+    return _without_brief_returns(outside, view.spec.rate)
+
+
+def _without_brief_returns(outside: Array, rate: float) -> Array:
+    return outside | binary_closing(outside, np.ones(round(BRIEFEST_RETURN * rate) + 1))
+
+
+def _corrected_views(corrections: Sequence[CorrectedStretch], samples: int, rate: float) -> Array:
+    """Returns what people have said of each sample, or an empty text."""
+    times, said = np.arange(samples) / rate, np.full(samples, "", object)
+    for start, end, view in corrections:
+        said[(start <= times) & (times < end)] = view
+    return said
 
 
 def looks_elsewhere(field: Signal, in_body: bool) -> Array:
@@ -28,16 +102,7 @@ def shows_operation(field: Signal, decoded: Array, in_body: bool) -> Array:
     rate = field.spec.rate
     elsewhere = decoded & looks_elsewhere(field, in_body)
     if in_body:
-        elsewhere |= binary_closing(elsewhere, np.ones(round(BRIEFEST_RETURN * rate) + 1))
+        elsewhere = _without_brief_returns(elsewhere, rate)
         nearby = binary_dilation(elsewhere, np.ones(2 * round(TRANSIT_SECONDS * rate) + 1))
         elsewhere |= nearby & (field.column("detail") < BLURRED_BELOW)
     return decoded & ~elsewhere
-
-
-def endoscopic_recording(signals: Mapping[str, Signal], in_body: bool) -> Recording:
-    """Puts the signals on the clock of the `field` signal, which says what samples count."""
-    field = signals["field"]
-    aligned = {name: signal.on_clock_of(field) for name, signal in signals.items()}
-    decoded = np.logical_and.reduce([signal.decoded for signal in aligned.values()])
-    usable = shows_operation(field, decoded, in_body)
-    return Recording(aligned, decoded, usable, field.spec.rate, field.seconds)

@@ -13,6 +13,7 @@ from surgiscore.simulation import simulate_case, simulate_cohort
 
 PROCEDURE = "demo"
 SURGEONS, CASES_EACH, SECONDS = 4, 4, 40
+HEIGHT = 270  # pixels
 FIRST_DAY = date(2026, 1, 5)
 NEWCOMER = "Simulated newcomer"
 
@@ -24,7 +25,7 @@ def run_demo(service: Service, url: str) -> None:
         if not any(model["active"] for model in client.each("/v1/models", procedure=PROCEDURE)):
             _train_on_a_cohort(client, Path(scratch))
         _say("Scoring an operation by a simulated surgeon that the model has never seen")
-        newcomer = simulate_case(Path(scratch, "new.mp4"), NEWCOMER, 0.4, SECONDS, seed=1000)
+        newcomer = simulate_case(Path(scratch, "new.mp4"), NEWCOMER, 0.4, SECONDS, 1000, HEIGHT)
         case = client.upload(
             newcomer.video, procedure=PROCEDURE, surgeon=NEWCOMER, reference="simulated-new"
         )
@@ -40,7 +41,7 @@ def run_demo(service: Service, url: str) -> None:
 def _train_on_a_cohort(client: Client, folder: Path) -> None:
     _say(f"Generating, uploading and rating {SURGEONS * CASES_EACH} simulated operations")
     jobs: list[str] = []
-    for simulated in simulate_cohort(folder, SURGEONS, CASES_EACH, SECONDS):
+    for simulated in simulate_cohort(folder, SURGEONS, CASES_EACH, SECONDS, HEIGHT):
         case = client.upload(
             simulated.video,
             procedure=PROCEDURE,

@@ -103,10 +103,14 @@ def _check_gpu(settings: Settings) -> str:
 
 
 def _check_weights(settings: Settings) -> str:
-    from models.features.backbone import Backbone, find_weights
+    from models.features.backbone import SHIPPED_BACKBONE, Backbone, find_weights
 
-    Backbone(weights := find_weights(settings.backbone, settings.weights_dir))
-    return weights.identity
+    identities = []
+    # Whichever backbone is chosen, the default one finds what is outside the body.
+    for name in dict.fromkeys([settings.backbone, SHIPPED_BACKBONE]):
+        Backbone(weights := find_weights(name, settings.weights_dir))
+        identities.append(weights.identity)
+    return ", ".join(identities)
 
 
 def _check_decoder(settings: Settings) -> str:

@@ -1,16 +1,24 @@
 """Makes the networks that ship again, from rendered scenes alone."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from app.core.settings import Settings
-from models.features.backbone import SHIPPED_BACKBONE, find_weights
+from models.features.backbone import SHIPPED_BACKBONE, Weights, find_weights
 from models.instruments.detector import DETECTOR_FILE
 from models.instruments.detector_training import make_detector
+from models.progress import Progress
 from models.scene.obscuration import OBSCURATION_FILE
 from models.scene.obscuration_training import make_obscuration_network
+from models.scene.view import VIEW_FILE
+from models.scene.view_training import make_view_classifier
 from surgiscore.output.terminal import progress_bar
 
-MAKERS = {OBSCURATION_FILE.name: make_obscuration_network, DETECTOR_FILE.name: make_detector}
+MAKERS: dict[str, Callable[[Path, Weights, Progress], None]] = {
+    VIEW_FILE.name: make_view_classifier,
+    OBSCURATION_FILE.name: make_obscuration_network,
+    DETECTOR_FILE.name: make_detector,
+}
 
 
 def make_networks(settings: Settings, out: Path) -> None:

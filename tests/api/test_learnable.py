@@ -8,7 +8,7 @@ from alembic import command
 from sqlalchemy import select, text
 
 from app.cases.tables import Case
-from app.core.database import alembic_config, migrate
+from app.core.database import alembic_config
 from tests.support.api import both_databases, refusal
 from tests.support.cohort import signals_of
 from tests.support.training import SKILLS, add_cases, store_signals, train
@@ -94,5 +94,5 @@ def test_the_migration_finds_the_shortfalls_that_the_analysis_does(api, unlearna
         config = alembic_config()
         config.attributes["connection"] = connection
         command.stamp(config, "0002")
-    migrate(api.service.engine)
+        command.upgrade(config, "0003")
     assert shortfalls() == by_analysis and sum(map(bool, by_analysis)) == len(SHORTFALLS)

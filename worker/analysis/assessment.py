@@ -53,7 +53,7 @@ def assess(pipeline: Pipeline[Any], recording: Recording, case_id: str | None = 
     sequences = Sequences(
         time=recording.times.round(3).tolist(),
         usable=recording.usable.tolist(),
-        playable=recording.usable.tolist(),
+        playable=None if recording.playable is None else recording.playable.tolist(),
         clearness=[None] * samples,
         tool_motion=[None] * samples,
     )
@@ -148,5 +148,6 @@ def _coverage(recording: Recording) -> Coverage:
         samples=len(recording.usable),
         usable_samples=int(recording.usable.sum()),
         missing=_stretches(~recording.decoded, recording),
-        out_of_body=_stretches(recording.elsewhere, recording),
+        out_of_body=_stretches(recording.outside, recording),
+        through_trocar=_stretches(recording.elsewhere & ~recording.outside, recording),
     )

@@ -27,7 +27,7 @@ from models.validation.metrics import (
     spearman,
 )
 from worker.analysis.learning import TrainedModel
-from worker.analysis.pipeline import Pipeline
+from worker.analysis.pipeline import SELECTING_SIGNALS, Pipeline
 
 LEAST_DOUBLE_RATED = 3  # cases with several raters, for their agreement to be reported
 
@@ -49,7 +49,9 @@ def package_model(
         definition=pipeline.procedure,
         backbone=pipeline.backbone,
         extractors={
-            name: made_by for name, made_by in pipeline.identities.items() if name in signals
+            name: made_by
+            for name, made_by in pipeline.identities.items()
+            if name in signals or name in SELECTING_SIGNALS
         },
         paths=list(skill.scorer.recipe.paths) if skill else [],
         uses_kinematics="kinematics" in signals,

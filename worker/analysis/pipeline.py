@@ -24,6 +24,7 @@ from models.skill.model import SkillModel, SkillResult
 from worker.analysis.case import CaseInput
 
 ATTACHED_SIGNALS = {"kinematics"}  # sent by a user, so no extractor's version applies
+SELECTING_SIGNALS = {"view"}  # no model reads them, but they decide which samples it is given
 _SOURCE_OF = {"clips": "video"}  # what a user would call a signal that a case lacks
 
 
@@ -81,9 +82,10 @@ class Pipeline(ABC, Generic[RecordingT]):
 
     def check_signals_match(self, bundle: Bundle) -> None:
         """Raises unless each signal that the model needs is made as it was for its training."""
+        needed = bundle.signals | (SELECTING_SIGNALS & bundle.extractors.keys())
         if changed := [
             bundle.extractors.get(name, name)
-            for name in sorted(bundle.signals - ATTACHED_SIGNALS)
+            for name in sorted(needed - ATTACHED_SIGNALS)
             if name not in self.identities or self.identities[name] != bundle.extractors.get(name)
         ]:
             raise ModelError(
