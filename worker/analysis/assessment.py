@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from app.assessments.phases import add_detected_phases
 from app.assessments.schemas import (
     Coverage,
     DetectedEvent,
@@ -61,6 +62,7 @@ def assess(pipeline: Pipeline[Any], recording: Recording, case_id: str | None = 
     if pipeline.model and (result := _apply(pipeline.model, recording, case_id, findings)):
         _add_scores(result, recording, pipeline.procedure, findings, sequences)
         pipeline.explain(result, recording, findings)
+    add_detected_phases(findings, sequences)
     return Assessed(findings, sequences)
 
 
