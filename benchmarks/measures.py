@@ -18,7 +18,7 @@ from benchmarks.instrument_speed import measures_of, place_at, read_rows
 from benchmarks.scripted_operation import true_measures, write_operation
 from models.arrays import Array
 from models.features.recording import Recording
-from models.instruments.motion import STILL_SPEED, instrument_speeds, out_of_view
+from models.instruments.motion import STILL_SPEED, WORKING_SPEED, instrument_speeds, out_of_view
 from models.instruments.numbering import instrument_numbers, is_left
 from models.instruments.tips import Tips
 from worker.analysis.methods import method_for
@@ -84,13 +84,13 @@ def movement(video: Path) -> None:
             place_at(track, t + half_step) - place_at(track, t - half_step) for t in recording.times
         ]
         true_speeds.append(np.linalg.norm(steps, axis=1) * DENSE_RATE / width)
-    moving = np.array(true_speeds) >= STILL_SPEED
+    moving, working = (np.array(true_speeds) >= least for least in (STILL_SPEED, WORKING_SPEED))
     found = [side.sum() / DENSE_RATE for side in (speeds.left, speeds.right)]
     print(
         f"{video.stem}: travel from the left and the right {np.round(found, 2)}, labelled "
         f"from left to right {np.round(np.sum(true_speeds, 1) / DENSE_RATE, 2)}",
         f"  none moves {agreement(speeds.still, ~moving.any(0))}",
-        f"  two move {agreement(speeds.both_working, moving.sum(0) >= 2)}",
+        f"  two work {agreement(speeds.both_working, working.sum(0) >= 2)}",
         sep="\n",
         flush=True,
     )

@@ -42,9 +42,9 @@ SCRIPT = (
     Act(in_view=False, camera=0.04),
     Act(right=0.08),
     Act(camera=0.04),
-    Act(left=0.05, right=0.1, smoke=True),
+    Act(left=0.07, right=0.1, smoke=True),
     Act(left=0.06, camera=0.02),
-    Act(left=0.04, right=0.06, blood=True),
+    Act(left=0.06, right=0.08, blood=True),
     Act(blood=True),
 )
 
@@ -75,9 +75,9 @@ def write_operation(path: Path, seed: int) -> Path:
     centres = _circling(acts, "camera", CAMERA_CIRCLE)
 
     def draw(number: int) -> Array:
-        act, centre = acts[number], centres[number]
+        act, centre = acts[number], complex(centres[number])
         # Less the view's centre, so that an instrument at rest stays with the tissue.
-        ends = np.array([lefts[number] - 0.3, rights[number] + 0.3]) - centre
+        ends = complex(lefts[number]) - 0.3 - centre, complex(rights[number]) + 0.3 - centre
         moved = (replace(t, end=(e.real, e.imag)) for t, e in zip(tools, ends, strict=True))
         frame: Scene = replace(
             scene,

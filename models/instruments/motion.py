@@ -12,6 +12,7 @@ from models.instruments.tips import Tips
 
 LEAST_KNOWN_SHARE = 0.5  # of the speeds, for the rest to be taken as like them
 STILL_SPEED = 0.02  # widths of the view a second: about 2 mm/s, and above the tracker's noise
+WORKING_SPEED = 0.04  # a grasper that only holds tissue trembles at less than this
 SHORTEST_PAUSE = 4.0  # seconds
 LEAST_AREA = 0.02  # of the view: this much shaft is an instrument, though no tip was found
 
@@ -31,7 +32,7 @@ class SideSpeeds:
     @property
     def both_working(self) -> Array:
         """For each sample, whether an instrument moves on each side."""
-        return np.asarray(np.minimum(self.left.max(1), self.right.max(1)) >= STILL_SPEED)
+        return np.asarray(np.minimum(self.left.max(1), self.right.max(1)) >= WORKING_SPEED)
 
     @property
     def still(self) -> Array:

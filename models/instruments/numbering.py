@@ -54,6 +54,7 @@ def _numbered(sightings: list[_Sighting], last: dict[int, _Sighting]) -> list[in
     known, numbers = list(last), [0] * len(sightings)
     if known and sightings:
         likeness = np.array([[_likeness(now, n, last[n]) for n in known] for now in sightings])
+        likeness /= np.arange(1, len(sightings) + 1)[:, None]  # the surest tip has most say
         for row, column in zip(*linear_sum_assignment(likeness, maximize=True), strict=True):
             if likeness[row, column] > 0:
                 numbers[row] = known[column]

@@ -19,9 +19,12 @@ CLEARNESS_CUES = {
 }
 # The same for the network's blood and smoke. Colour alone takes a bleed for a clear field, as it is
 # glossy and far from grey. Models from 0.1.0, and cases that lack the signal, go without these.
-OBSCURATION_CUES = {"blood": (0.05, 0.1, -0.8), "opacity": (0.05, 0.2, -0.3)}
+OBSCURATION_CUES = {"blood": (0.21, 0.14, -0.7), "smoke": (0.2, 0.1, -0.8)}
+COLOUR_BESIDE_OBSCURATION = 0.6  # the share of their weights that the colour cues then keep
 _USUAL, _SPREAD, _PRIOR = np.array([*CLEARNESS_CUES.values(), *OBSCURATION_CUES.values()]).T
 _BY_COLOUR = len(CLEARNESS_CUES)
+# Each cue's power. Blood levels off, or smoke would raise the score by hiding blood.
+_POWERS = (1, 1, 1, 0.5, 0.25, 0.5)
 _PRIOR_BIAS = 0.7
 PRIOR_STRENGTH = 0.05  # weight of the penalty for leaving the default weights
 RANK_STRENGTH = 0.01  # weight of the rank loss
@@ -30,8 +33,8 @@ FRAMES_PER_CASE = 400
 
 def _standardised(cues: Array) -> Array:
     cues, count = cues.copy(), cues.shape[1]
-    # Blood levels off, or smoke would raise the score by hiding blood. The network's cues run low.
-    cues[:, _BY_COLOUR - 1 :] **= 0.5
+    for column in range(count):
+        cues[:, column] **= _POWERS[column]
     return (cues - _USUAL[:count]) / _SPREAD[:count]
 
 
@@ -44,7 +47,7 @@ class Clearness:
 
     @classmethod
     def with_obscuration(cls) -> "Clearness":
-        return cls(tuple(_PRIOR))
+        return cls((*COLOUR_BESIDE_OBSCURATION * _PRIOR[:_BY_COLOUR], *_PRIOR[_BY_COLOUR:]))
 
     @classmethod
     def default_for(cls, recordings: Iterable[Recording]) -> "Clearness":

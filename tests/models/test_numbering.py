@@ -36,6 +36,12 @@ def test_the_second_on_a_side_keeps_its_number_until_it_has_been_gone_a_while():
     assert numbered(*samples) == [[1], [3, 1], [3], [], [3], [], [], [1]]
 
 
+def test_a_false_tip_beside_an_instrument_does_not_take_its_number():
+    glint, on_shaft = Tip(math.radians(-10), x=200), Tip(math.radians(50), x=400)
+    numbers = numbered([RIGHT, glint], [RIGHT], [RIGHT._replace(x=220), on_shaft], [RIGHT])
+    assert [sample[0] for sample in numbers] == [2, 2, 2, 2]
+
+
 def test_an_upright_shaft_does_not_flicker_between_the_sides():
     wavering = [[Tip(math.radians(degrees))] for degrees in (95, 86, 93, 84, 60)]
     assert numbered(*wavering) == [[1], [1], [1], [1], [2]]
