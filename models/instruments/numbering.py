@@ -70,7 +70,7 @@ def _likeness(now: _Sighting, number: int, before: _Sighting) -> float:
     turn = abs(math.remainder(now.direction - before.direction, math.tau))
     towards_other_side = math.cos(now.direction) * (1 if number % 2 == LEFT else -1)
     if turn > WIDEST_TURN or towards_other_side > UPRIGHT:
-        return 0
+        return 0.0
     # A side's first number is preferred, so that a false tip beside an instrument cannot take over.
     handicap = 0 if number in (LEFT, RIGHT) else 0.3
     return 1 / (1 + turn + abs(now.place - before.place) + handicap)

@@ -8,7 +8,7 @@ from app.cases.setup_schemas import Setup
 from app.cases.setups import check_files_exist, check_takes_setup
 from app.core.errors import Refusal
 from app.core.settings import Settings
-from app.playback.state import masked_regions
+from app.playback.regions import masked_regions
 from app.procedures.catalogue import find_procedure
 from surgiscore.commands.server import open_service
 from surgiscore.output.terminal import progress_bar

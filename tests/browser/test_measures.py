@@ -15,7 +15,10 @@ def test_a_measure_leads_to_its_moment_and_labels_divide_it(tmp_path, operation)
         page.goto(f"{site.url}/#/cases/{case['id']}?key={site.key}")
 
         expect(page.locator(".measure")).to_have_count(len(assessment["measures"]))
-        travel, shown = assessment["measures"]["instrument_travel"], "[data-measure=instrument_travel]"
+        travel, shown = (
+            assessment["measures"]["instrument_travel"],
+            "[data-measure=instrument_travel]",
+        )
         expect(page.locator(shown)).to_contain_text(travel["explanation"])
         start = clock(travel["moments"][0]["start"])
         page.locator(shown).get_by_role("button", name=start).click()

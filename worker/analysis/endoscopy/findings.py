@@ -46,7 +46,7 @@ def add_measures(
         findings.measures[name] = MeasureOut(**dict(total))
 
     if procedure.in_body:
-        outside = min(recording.elsewhere.sum() / recording.rate, recording.seconds)
+        outside = min(recording.outside.sum() / recording.rate, recording.seconds)
         findings.measures["time_out_of_body"] = _measure("time_out_of_body", outside)
     if procedure.in_body and recording.usable.any():
         scorer = Clearness() if _is_released(model) else Clearness.default_for([recording])
