@@ -5,21 +5,14 @@ import tempfile
 from pathlib import Path
 from typing import Annotated
 
-import av
 import cv2
 import numpy as np
-import torch
 import typer
 
 from app.core.settings import Settings
 from app.procedures.catalogue import built_in
 from models.events.detector import event_targets
-from models.features.batch import Batch
-from models.features.framing import FRAME_SIZE
-from models.features.runtime import Runtime
 from models.learning.example import Example
-from models.scene.clearness import CLEARNESS_CUES, Clearness
-from models.scene.cues import field_of_stills
 from models.skill.out_of_distribution import AppearanceCheck
 from models.skill.recipe import Recipe
 from surgiscore.commands.masks import write_masks
@@ -28,8 +21,6 @@ from surgiscore.evaluation.jigsaws import read_trials
 from tests.support.clips import write_clip
 from worker.analysis.methods import method_for
 from worker.store.cases import cached_case
-from worker.video.deidentify import Censor, write_playback
-from worker.video.sampler import inspect_videos
 
 
 def operations(datasets: Path, settings: Settings) -> list[Example]:
@@ -41,62 +32,6 @@ def operations(datasets: Path, settings: Settings) -> list[Example]:
         targets = event_targets(spans, built_in()["cholecystectomy"].events, recording.times)
         examples.append(Example(video.stem, recording, events=targets))
     return examples
-
-
-def read_labels(datasets: Path) -> dict[tuple[str, float], str]:
-    with (datasets / "operations/out_of_body_model_labelled.csv").open() as file:
-        return {(row["video"], float(row["second"])): row["label"] for row in csv.DictReader(file)}
-
-
-def out_of_body(datasets: Path, settings: Settings) -> None:
-    labels = read_labels(datasets)
-    flagged: dict[str, list[bool]] = {}
-    for case in operations(datasets, settings):
-        for time, elsewhere in zip(
-            case.recording.times[::2], case.recording.elsewhere[::2], strict=True
-        ):
-            flagged.setdefault(labels.get((case.id, time), "in"), []).append(elsewhere)
-    print(
-        "Flagged:",
-        *(f"{name} {sum(f)} of {len(f)} ({np.mean(f):.1%});" for name, f in flagged.items()),
-    )
-
-
-def playback(datasets: Path, settings: Settings) -> None:
-    """Whether a frame marked `out` can be seen at any time at which the original shows it."""
-    labels, seen = read_labels(datasets), []
-    for case in operations(datasets, settings):
-        sources = inspect_videos([datasets / "operations" / f"{case.id}.mp4"])
-        with tempfile.TemporaryDirectory() as scratch:
-            censor, copy = (
-                Censor(case.recording.usable, case.recording.rate, []),
-                Path(scratch, "copy.mp4"),
-            )
-            write_playback(sources, censor, copy, lambda share: None, settings.max_case_hours)
-            with av.open(copy) as container:
-                marked = (
-                    f
-                    for f in container.decode(video=0)
-                    if labels.get((case.id, f.time // 4 * 4)) == "out"
-                )
-                seen += [frame.to_ndarray(format="gray").max() > 8 for frame in marked]
-    print(f"Playback frames at times marked `out`: {len(seen)}, of which {sum(seen)} are not blank")
-
-
-def smoke(datasets: Path, settings: Settings) -> None:
-    def clearness(kind: str) -> np.ndarray:
-        images = (
-            cv2.imread(str(p), cv2.IMREAD_COLOR_RGB)
-            for p in sorted(datasets.glob(f"smoke/{kind}/*"))
-        )
-        frames = np.stack(
-            [cv2.resize(each, FRAME_SIZE, interpolation=cv2.INTER_AREA) for each in images]
-        )
-        field = field_of_stills(Batch(torch.tensor(frames), Runtime(torch.device("cpu"), "")))
-        return Clearness()(field.select(CLEARNESS_CUES))
-
-    clearer = clearness("clear") > clearness("smoky")
-    print(f"The clear frame scores higher in {clearer.sum()} of {len(clearer)} pairs")
 
 
 def tools(datasets: Path, settings: Settings) -> None:
@@ -153,7 +88,7 @@ def withholding(datasets: Path, settings: Settings) -> None:
             print(video.stem, recording.shortfall or check.objection(recording))
 
 
-CHECKS = {check.__name__: check for check in (smoke, out_of_body, playback, withholding, tools)}
+CHECKS = {check.__name__: check for check in (withholding, tools)}
 
 
 def main(datasets: Path, only: Annotated[list[str] | None, typer.Option()] = None) -> None:

@@ -4,21 +4,16 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import binary_closing, binary_dilation, binary_propagation
+from scipy.ndimage import binary_propagation
 
 from models.arrays import Array
 from models.features.recording import Recording
 from models.features.signal import Signal
+from models.scene.colour_rule import looks_elsewhere, shows_operation, without_brief_returns
 
-LEAST_LIT = 0.2  # share of the view
-BRIEFEST_RETURN = 8.0  # seconds; "inside" for less, between two outings, is skin or a glove
 # Probabilities of being outside. The first is under a half, since showing a person is worse than
 # losing a sample. Next to a sample that is outside, the second is enough.
 OUTSIDE_ABOVE, DOUBTFUL_ABOVE = 0.25, 0.03
-
-# The rule of colour. Models from 0.1.0 learned with it, so it must not change.
-LEAST_TISSUE = 0.6  # share of the lit view that is tissue-coloured
-TRANSIT_SECONDS, BLURRED_BELOW = 4.0, -3.9  # a blur this near an outing is the scope passing skin
 
 
 class CorrectedStretch(NamedTuple):
@@ -43,7 +38,7 @@ def endoscopic_recording(
     field = signals["field"]
     aligned = {name: signal.on_clock_of(field) for name, signal in signals.items()}
     decoded = np.logical_and.reduce([signal.decoded for signal in aligned.values()])
-    lit = decoded & (field.column("lit") >= LEAST_LIT)
+    lit = decoded & ~looks_elsewhere(field, in_body=False)
     if not in_body:
         return Recording(aligned, decoded, lit, field.spec.rate, field.seconds, playable=lit)
 
@@ -74,11 +69,7 @@ def outside_body(view: Signal) -> Array:
     """Returns, for each sample of the `view` signal, whether the camera is outside the body."""
     probability = view.column("outside")
     outside = binary_propagation(probability > OUTSIDE_ABOVE, mask=probability > DOUBTFUL_ABOVE)
-    return _without_brief_returns(outside, view.spec.rate)
-
-
-def _without_brief_returns(outside: Array, rate: float) -> Array:
-    return outside | binary_closing(outside, np.ones(round(BRIEFEST_RETURN * rate) + 1))
+    return without_brief_returns(outside, view.spec.rate)
 
 
 def _corrected_views(corrections: Sequence[CorrectedStretch], samples: int, rate: float) -> Array:
@@ -87,22 +78,3 @@ def _corrected_views(corrections: Sequence[CorrectedStretch], samples: int, rate
     for start, end, view in corrections:
         said[(start <= times) & (times < end)] = view
     return said
-
-
-def looks_elsewhere(field: Signal, in_body: bool) -> Array:
-    """Returns, for each frame taken alone, whether it is dark or, in a body, shows no tissue."""
-    dark = field.column("lit") < LEAST_LIT
-    if not in_body:
-        return dark
-    return dark | (field.column("tissue") < LEAST_TISSUE)
-
-
-def shows_operation(field: Signal, decoded: Array, in_body: bool) -> Array:
-    """Returns False for a sample that is missing, dark or, if `in_body`, outside the body."""
-    rate = field.spec.rate
-    elsewhere = decoded & looks_elsewhere(field, in_body)
-    if in_body:
-        elsewhere = _without_brief_returns(elsewhere, rate)
-        nearby = binary_dilation(elsewhere, np.ones(2 * round(TRANSIT_SECONDS * rate) + 1))
-        elsewhere |= nearby & (field.column("detail") < BLURRED_BELOW)
-    return decoded & ~elsewhere
