@@ -6,6 +6,7 @@ import { html } from "./html.js";
 import { AdminPage } from "./pages/admin.js";
 import { CasePage, ComparePage } from "./pages/case.js";
 import { CasesPage } from "./pages/cases.js";
+import { HiddenPage } from "./pages/hidden.js";
 import { ModelPage, ModelsPage } from "./pages/models.js";
 import { RatePage, RatingQueuePage } from "./pages/rate.js";
 import { SurgeonsPage } from "./pages/surgeons.js";
@@ -36,7 +37,7 @@ const SECTIONS = {
     list: ModelsPage,
     item: ModelPage,
   },
-  admin: { label: "Admin", shown: () => may(), list: AdminPage },
+  admin: { label: "Admin", shown: () => may(), list: AdminPage, item: HiddenPage },
 };
 
 /** Reads the address, which has the form #/section/id?query. */

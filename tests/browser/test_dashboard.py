@@ -32,6 +32,10 @@ def open_section(page, name):
     page.get_by_role("navigation").get_by_role("link", name=name).click()
 
 
+def timeline(page):
+    return page.locator("[role=slider]")
+
+
 def video_time(page):
     return page.locator("video").evaluate("video => video.currentTime")
 
@@ -59,7 +63,7 @@ def rate(page):
     open_section(page, "Rate")
     page.get_by_role("row").nth(1).filter(has_text=MARKUP).get_by_role("link").click()
     expect(page.locator("video")).to_have_js_property("readyState", 4)
-    page.get_by_role("slider").focus()
+    timeline(page).focus()
     for key in ("Shift+ArrowRight", "4", "ArrowRight", "ArrowRight", "4"):
         page.keyboard.press(key)
         page.wait_for_timeout(150)
@@ -106,8 +110,8 @@ def review(page, site):
     page.keyboard.press("Enter")
     expect(page.locator(".said")).to_have_text(MARKUP)
     page.get_by_label("Show the instruments").check()
-    page.get_by_role("slider").press("End")
-    page.get_by_role("slider").press("Shift+ArrowLeft")
+    timeline(page).press("End")
+    timeline(page).press("Shift+ArrowLeft")
     drawn = "c => c.getContext('2d').getImageData(0, 0, c.width, c.height).data.some(Boolean)"
     eventually(lambda: page.locator(".overlay").evaluate(drawn))
     assert_accessible(page)

@@ -21,7 +21,8 @@ def watched_page(site, width=1366, height=900):
         page.set_default_timeout(120_000)
         page.on("console", lambda line: line.type == "error" and faults.append(line.text))
         page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("request", lambda r: r.url.startswith((site.url, "data:")) or faults.append(r.url))
+        own = (site.url, f"blob:{site.url}", "data:")
+        page.on("request", lambda r: r.url.startswith(own) or faults.append(r.url))
         try:
             yield page
         finally:

@@ -1,9 +1,11 @@
-// Workers, keys, hidden parts of the picture, and the audit log.
+// Reported leaks, workers, keys, hidden rectangles, and the audit log.
 import { useState } from "../vendor/preact-hooks.js";
 import { call, session, url, useAction, useApi, usePages } from "../api.js";
 import { html } from "../html.js";
+import { RegionList } from "../parts/regions.js";
 import {
   Card,
+  clock,
   day,
   Empty,
   Field,
@@ -11,7 +13,6 @@ import {
   JobState,
   moment,
   Pager,
-  percent,
   Problem,
   Table,
   Tag,
@@ -19,7 +20,7 @@ import {
   words,
 } from "../ui.js";
 
-/** @import { AuditEntryOut, CreatedKey, JobOut, KeyOut, Region, Role, WorkerOut } from "#schema" */
+/** @import { AuditEntryOut, CreatedKey, JobOut, KeyOut, Role, WorkerOut } from "#schema" */
 /** @import { FormHandler, InputHandler } from "#types" */
 
 /** @type {Record<Role, string>} */
@@ -30,8 +31,6 @@ const QUEUES = {
   training: "Training",
   playback: "Playback",
 };
-const SIDES = /** @type {const} */ (["left", "top", "right", "bottom"]);
-const SUGGESTED_PERCENT = { left: 0, top: 0, right: 30, bottom: 10 };
 
 /** @param {{ workers: WorkerOut[] }} props */
 function WorkerTiles({ workers }) {
@@ -156,81 +155,39 @@ function Keys() {
   `;
 }
 
-/** @param {{ regions: Region[] }} props */
-function RegionsPreview({ regions }) {
-  const rectangles = regions.map(
-    ({ left, top, right, bottom }) => html`
-      <rect
-        x=${160 * left}
-        y=${90 * top}
-        width=${160 * (right - left)}
-        height=${90 * (bottom - top)}
-      />
+function LeakReports() {
+  const page = usePages("/leak-reports", { limit: 10 });
+  if (!page.items?.length) return null;
+  const rows = page.items.map(
+    ({ id, case_id, start, end, author, note, created_at }) => html`
+      <tr key=${id}>
+        <td><a href="#/admin/${case_id}">${clock(start)} to ${clock(end)}</a></td>
+        <td>${author}, ${moment(created_at)}</td>
+        <td>${note}</td>
+      </tr>
     `,
   );
   return html`
-    <svg viewBox="0 0 160 90" aria-hidden="true">
-      <rect width="160" height="90" fill="#e4e7eb" />
-      ${rectangles}
-    </svg>
+    <${Card} title="Reported leaks">
+      <p class="quiet">Each stretch is hidden already. Open it to keep it so, or to undo that.</p>
+      <${Table} label="Reported leaks" head=${["Stretch", "Reported by", "Why"]}>${rows}<//>
+      <${Pager} page=${page} />
+    <//>
   `;
 }
 
 function MaskedRegions() {
-  const address = url("/masked-regions");
-  const { data, reload } = useApi(address);
-  const [act, error] = useAction();
-  if (!data) return null;
-  const { regions } = data;
-  /** @param {object[]} changed */
-  const store = (changed) => call("PUT", address, { regions: changed }).then(reload);
-  /** @type {FormHandler} */
-  const add = act(({ currentTarget: form }) => {
-    const given = formValues(form);
-    const region = Object.fromEntries(SIDES.map((side) => [side, Number(given[side]) / 100]));
-    return store([...regions, region]);
-  });
-  const listed = regions.map((region) => {
-    const sides = SIDES.map((side) => `${side} ${percent(region[side])}`);
-    const remove = act(() => store(regions.filter((other) => other !== region)));
-    return html`
-      <li>
-        <span class="grow">${sides.join(", ")}</span>
-        <button class="link" onClick=${remove}>Remove</button>
-      </li>
-    `;
-  });
-  const fields = SIDES.map(
-    (side) => html`
-      <${Field} label="${words(side)} %">
-        <input
-          name=${side}
-          type="number"
-          min="0"
-          max="100"
-          step="any"
-          defaultValue=${SUGGESTED_PERCENT[side]}
-          required
-        />
-      <//>
-    `,
-  );
+  const { data: regions, reload } = useApi(url("/masked-regions/items"));
+  const cases = useApi(url("/cases", { limit: 50 })).data?.items;
+  const newest = cases?.find(({ score, video_removed_at }) => score && !video_removed_at);
+  const link = newest && html`<a href="#/admin/${newest.id}">Draw on the newest case</a>`;
   return html`
-    <${Card} title="Hidden parts of the picture">
+    <${Card} title="Rectangles hidden in every case">
       <p class="quiet">
-        For a name that the recorder burns in. These rectangles are blacked out in every case's
-        playback, which is then prepared anew.
+        Text and insets are covered automatically. To hide more, open a case, choose What is hidden,
+        and draw on one of its frames. ${link}
       </p>
-      <div class="regions">
-        <${RegionsPreview} regions=${regions} />
-        <div class="grow">
-          <ul class="plain">
-            ${listed}
-          </ul>
-          <form class="fields narrow" onSubmit=${add}>${fields} <button>Hide</button></form>
-        </div>
-      </div>
-      <${Problem} text=${error} />
+      <${RegionList} regions=${regions ?? []} onRemoved=${reload} />
     <//>
   `;
 }
@@ -283,6 +240,7 @@ function AuditLog() {
 export function AdminPage() {
   return html`
     <${Title} text="Admin" />
+    <${LeakReports} />
     <${Work} />
     <${Keys} />
     <${MaskedRegions} />

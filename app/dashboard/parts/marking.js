@@ -16,7 +16,8 @@ const KEYS = [..."123456789abcdefghijklmnopqrstuvwxyz"];
  */
 function isTaken({ target, ctrlKey, metaKey, altKey }) {
   if (ctrlKey || metaKey || altKey) return true;
-  return target instanceof Element && target.matches("input, select");
+  if (!(target instanceof Element)) return false;
+  return target.matches("input, select") && !target.closest(".scrub, .controls"); // the player's
 }
 
 /** @param {{ procedure: Procedure, coverage: Coverage, playback: Playback }} props */
@@ -59,7 +60,9 @@ export function Marking({ procedure, coverage, playback }) {
     /** @param {KeyboardEvent} press */
     const onKey = (press) => {
       const event = procedure.events[KEYS.indexOf(press.key)];
-      if (event && !isTaken(press)) toggle(event);
+      if (!event || isTaken(press)) return;
+      press.preventDefault(); // or a digit would also choose the player's speed
+      toggle(event);
     };
     addEventListener("keydown", onKey);
     return () => removeEventListener("keydown", onKey);
