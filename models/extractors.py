@@ -18,6 +18,7 @@ from models.instruments.tips import tips_extractor
 from models.released import released_extractors
 from models.scene.cues import field_extractor
 from models.scene.obscuration import can_measure_obscuration, obscuration_extractor
+from models.scene.view import view_extractor
 
 
 def build_extractors(
@@ -28,12 +29,16 @@ def build_extractors(
     in_body: bool,
     with_flow: bool,
     pinned: Collection[str] = (),
+    view_weights: Weights | None = None,
 ) -> list[Extractor]:
     """Returns the newest extractors, but a released one wherever its identity is `pinned`.
 
     Inside a body, the newest see only the endoscope's picture. A bench has no other picture.
+    The `view` signal needs `SHIPPED_BACKBONE` as `view_weights`, whatever the other signals use.
     """
     newest = _newest(weights, segmenter, rate, in_body, with_flow)
+    if view_weights:
+        newest.append(view_extractor(view_weights, rate))
     if in_body:
         newest = [*map(of_picture, newest), layout_extractor(rate)]
     released = released_extractors(weights, segmenter, rate=rate, in_body=in_body)

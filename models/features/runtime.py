@@ -91,8 +91,11 @@ def _fast_precisions_of_this_processor() -> list[str]:
 
 def load_backbone(weights: Weights, runtime: Runtime) -> Embed:
     """Returns the backbone as a function. It is cached, so it stays loaded between jobs."""
+    precision = runtime.precision
+    if precision == "int8" and weights.architecture.blocks:
+        precision = "float32"  # a transformer that runs beside a site's convolutional backbone
     with _LOADING:  # the first batches arrive together
-        return _load_backbone(weights, runtime.device, runtime.precision)
+        return _load_backbone(weights, runtime.device, precision)
 
 
 @lru_cache(maxsize=3)

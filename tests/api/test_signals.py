@@ -54,7 +54,7 @@ def test_a_model_outlasts_a_signal_that_it_does_not_read(api, change_extractors,
     cases = add_cases(api)
     model = train(api, cases, SKILLS)
     card = api.ok("GET", model)
-    assert list(card["extractors"]) == ["visual", "field"]
+    assert list(card["extractors"]) == ["visual", "field", "view"]
 
     if removed:
         remove_videos(api)

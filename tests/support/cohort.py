@@ -17,8 +17,9 @@ from models.scene.visibility import endoscopic_recording
 CLASSES = ["Exploration", "Dissection", "Closure", "Bleeding"]
 ORDINARY_FIELD = [0.9, -2.9, -2.65, 0.57, 0.02, 0.95]
 EMBEDDINGS = np.random.default_rng(0).normal(size=(len(CLASSES), 64))
+_WEIGHTS = Weights("resnet18", Path(), "")
 _EXTRACTORS = build_extractors(
-    Weights("resnet18", Path(), ""), rate=1, in_body=True, with_flow=True
+    _WEIGHTS, rate=1, in_body=True, with_flow=True, view_weights=_WEIGHTS
 )
 SPECS = {extractor.spec.name: extractor.spec for extractor in _EXTRACTORS}
 
@@ -39,6 +40,7 @@ def signals_of(skill, seed, length=80):
         "field": field,
         "masks": np.zeros((length, 1)),
         "layout": np.tile(layout_row(Layout(Box(0, 0, *FRAME_SIZE))), (length, 1)),
+        "view": np.tile([1, 0, 0], (length, 1)),
         "flow": random.random((length, 48)) * (1.2 - skill) / 50,
     }
     decoded = np.ones(length, bool)

@@ -7,6 +7,7 @@ from typing import Literal
 from app.cases.kinematics import Kinematics
 from app.cases.setup_schemas import Setup
 from models.features.signal import Signal, SignalSpec
+from models.scene.visibility import CorrectedStretch
 from worker.analysis.keeping import Checkpoints, Extracted, ExtractionDetails, SignalStore
 from worker.video.files import VideoError, VideoFile
 from worker.video.sampler import inspect_videos
@@ -32,6 +33,7 @@ class CaseInput:
     read_kinematics: Callable[[], Kinematics | None] = lambda: None
     video_removed: bool = False  # by retention: only the stored signals are left
     decodes: Decodes = "for_any"
+    corrections: Sequence[CorrectedStretch] = ()  # oldest first
     extraction: ExtractionDetails | None = field(default=None, init=False)  # the latest, if any
 
     def videos(self, positions: Sequence[int] | None = None) -> list[Source]:

@@ -8,6 +8,7 @@ import numpy as np
 from app.assessments.schemas import Findings, Sequences
 from app.cases.kinematics import COLUMNS, Kinematics
 from models.extractors import build_extractors
+from models.features.backbone import SHIPPED_BACKBONE, find_weights
 from models.features.extractor import Extractor
 from models.features.layout.signals import counterpart, is_of_picture, is_plain
 from models.features.recording import Recording
@@ -16,7 +17,7 @@ from models.progress import Progress, ignore_progress
 from models.scene.visibility import endoscopic_recording
 from models.skill.model import SkillResult
 from worker.analysis.case import CaseInput
-from worker.analysis.endoscopy.findings import add_measures, add_moments
+from worker.analysis.endoscopy.findings import add_measures, add_moments, measuring_method
 from worker.analysis.endoscopy.layouts import layouts_out
 from worker.analysis.extraction import extract
 from worker.analysis.keeping import Checkpoints, Extracted
@@ -28,6 +29,9 @@ from worker.video.source import Source
 class EndoscopyPipeline(Pipeline[Recording]):
     @cached_property
     def extractors(self) -> list[Extractor]:
+        view_weights = None
+        if self.procedure.in_body:
+            view_weights = find_weights(SHIPPED_BACKBONE, self.settings.weights_dir)
         return build_extractors(
             self._weights,
             self.segmenter,
@@ -35,7 +39,13 @@ class EndoscopyPipeline(Pipeline[Recording]):
             in_body=self.procedure.in_body,
             with_flow=self.procedure.paths.motion is not None,
             pinned=self.pinned,
+            view_weights=view_weights,
         )
+
+    @property
+    def _selects_by_colour(self) -> bool:
+        """Whether the model learned from samples that the rule of colour chose, as in 0.1.0."""
+        return bool(self.model and "view" not in self.model.bundle.extractors)
 
     @property
     def identities(self) -> dict[str, str]:
@@ -55,14 +65,18 @@ class EndoscopyPipeline(Pipeline[Recording]):
             )
 
         optional = self.identities.keys() - self.needs - {"field"}
+        if not self._selects_by_colour and not case.video_removed:
+            optional.discard("view")
         specs = [each.spec for each in self.extractors]
         signals = case.signals(specs, run, optional=optional, stand_ins=_stand_ins(case, specs))
         if "kinematics" in self.needs and (kinematics := case.read_kinematics()):
             signals["kinematics"] = _as_signal(kinematics)
-        return endoscopic_recording(signals, self.procedure.in_body)
+        return endoscopic_recording(
+            signals, self.procedure.in_body, case.corrections, self._selects_by_colour
+        )
 
     def describe(self, recording: Recording, findings: Findings, sequences: Sequences) -> None:
-        add_measures(recording, self.procedure, findings, sequences)
+        add_measures(recording, self.procedure, findings, sequences, self.model)
         if layout := recording.signals.get("layout"):
             findings.coverage.layouts = layouts_out(layout)
 
@@ -70,7 +84,8 @@ class EndoscopyPipeline(Pipeline[Recording]):
         add_moments(result, recording, self.procedure, findings)
 
     def measured_by(self, recording: Recording, case_id: UUID) -> str:
-        return self.identities["tool"] + self.identities["field"]
+        view = "" if self._selects_by_colour else self.identities.get("view", "")
+        return measuring_method(self.identities, recording, self.model) + view
 
 
 def _stand_ins(case: CaseInput, specs: list[SignalSpec]) -> dict[str, SignalSpec]:
