@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 
-import cv2
 import numpy as np
 from jinja2 import Environment, StrictUndefined
 
@@ -14,8 +13,9 @@ from app.playback.schemas import Region
 from app.procedures.schemas import Procedure
 from surgiscore.output.terminal import amount, clock
 from worker.analysis.case import CaseInput
-from worker.video.deidentify import Censor, viewing_size
-from worker.video.sampler import Sampler
+from worker.analysis.censoring import censor_for
+from worker.video.playback.censor import Censor
+from worker.video.playback.segments import Playback
 
 PLOT_WIDTH, PLOT_HEIGHT, THUMBNAIL_HEIGHT = 900, 60, 180
 LEAST_TOPS = {"blood": 0.1, "smoke": 0.4}  # or a trace of either would fill its lane
@@ -43,7 +43,7 @@ def write_report(
             lanes[name] = np.array(series, float)
     moments = findings.moments.strongest + findings.moments.weakest
     wanted = set() if procedure.shows_people else {round(moment.time * rate) for moment in moments}
-    censor = Censor(sequences.usable, rate, [region.model_dump() for region in regions])
+    censor = censor_for(procedure, findings.coverage, sequences, regions)
     template = (files("surgiscore.output") / "report.html").read_text("utf-8")
     page = Environment(autoescape=True, undefined=StrictUndefined).from_string(template)
     html = page.render(
@@ -53,7 +53,7 @@ def write_report(
             name: _line(np.where(sequences.usable, v, np.nan), rate * seconds, name)
             for name, v in lanes.items()
         },
-        thumbnails=_thumbnails(case, wanted, censor),
+        thumbnails=_thumbnails(case, wanted, censor, seconds),
         clock=clock,
         amount=amount,
         across=lambda time: round(time / seconds * PLOT_WIDTH, 1),
@@ -79,22 +79,12 @@ def _line(values: np.ndarray, samples: float, name: str) -> dict[str, object]:
     return {"path": "".join(steps), "low": low, "high": high}
 
 
-def _thumbnails(case: CaseInput, wanted: set[int], censor: Censor) -> dict[int, str]:
+def _thumbnails(
+    case: CaseInput, wanted: set[int], censor: Censor, seconds: float
+) -> dict[int, str]:
     """Returns a Base64 JPEG for each wanted sample, under the same rules as playback."""
     if not wanted:
         return {}
-
-    def keep(samples: range) -> bool:
-        return bool(wanted.intersection(samples)) and censor.allows(
-            samples.start / censor.rate, samples.stop / censor.rate
-        )
-
-    sources = case.videos()
-    thumbnails: dict[int, str] = {}
-    for picture in Sampler(
-        sources, censor.rate, viewing_size(sources[0], THUMBNAIL_HEIGHT), keep=keep
-    ).pictures():
-        image = censor.cover(picture.image, picture.samples.start / censor.rate)
-        jpeg = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1]
-        thumbnails |= dict.fromkeys(picture.samples, base64.b64encode(jpeg.tobytes()).decode())
-    return thumbnails
+    with Playback(case.videos(), censor, seconds) as playback:
+        stills = {n: playback.still(n / censor.rate, THUMBNAIL_HEIGHT) for n in wanted}
+    return {sample: base64.b64encode(jpeg).decode() for sample, jpeg in stills.items() if jpeg}

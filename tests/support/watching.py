@@ -1,81 +1,86 @@
-"""Watches a case as a player would, with a real streamer working beside the API."""
+"""Films what a recorder might, and watches what playback makes of it."""
 
 import io
-import threading
-from contextlib import contextmanager
-from urllib.parse import urljoin
+import subprocess
+from dataclasses import replace
+from functools import cache
 
 import av
+import cv2
 import numpy as np
-from PIL import Image
-from sqlalchemy import select
+from PIL import Image, ImageDraw
 
-from app.playback.tables import Piece
-from worker.runtime.streamer import Streamer
+from models.rendering.outside import render_outside
+from models.rendering.random_scene import random_scene
+from models.rendering.render import render
+from models.rendering.scene import Border, Camera, Smoke
+from worker.video.playback.encoding import CLOCK_START
 
-BLACK = 20  # no pixel of a hidden picture is brighter
-
-
-@contextmanager
-def streaming(service):
-    """Runs a streamer in a thread. On leaving, it first makes all that is still asked for."""
-    streamer, stopping = Streamer(service), threading.Event()
-
-    def work():
-        while streamer.make_next() or not stopping.wait(0.01):
-            pass
-        streamer.close()
-
-    (thread := threading.Thread(target=work)).start()
-    try:
-        yield
-    finally:
-        stopping.set()
-        thread.join()
+FPS = 25
+QUICK = {"preset": "ultrafast", "crf": "20", "g": "60"}
 
 
-def fetch(http, address, **options):
-    answer = http.get(address, **options)
-    assert answer.status_code == 200, answer.text
-    return answer.content
+@cache
+def tissue(seed, height):
+    """A scene inside the body, with no border and no writing."""
+    scene = random_scene(seed)
+    plain = replace(
+        scene,
+        instruments=tuple(replace(each, marking="") for each in scene.instruments),
+        aspect=16 / 9,
+        border=Border(),
+        camera=Camera(),
+        smoke=Smoke(),
+        trocar=None,
+        captions=(),
+    )
+    return render(plain, height).pixels
 
 
-def segment_addresses(http, case):
-    lines = fetch(http, f"{case}/stream.m3u8").decode().splitlines()
-    return [urljoin(f"{case}/stream.m3u8", line) for line in lines if not line.startswith("#")]
+@cache
+def room(seed, height):
+    return render_outside(seed, height)
 
 
-def frames_of(video):
-    """Each frame by its time, counted from the first."""
+def filmed(picture, seconds, size, shift=0.0):
+    """The middle of a picture, through a camera that is held by hand. `shift` is in widths."""
+    height, width = picture.shape[:2]
+    zoom = max(size[0] / width, size[1] / height) * (1.25 + 0.05 * np.sin(0.9 * seconds))
+    matrix = cv2.getRotationMatrix2D((width / 2, height / 2), 3 * np.sin(0.7 * seconds), zoom)
+    sway = 0.03 * np.sin(1.3 * seconds) + shift, 0.02 * np.cos(2.1 * seconds)
+    matrix[:, 2] += np.subtract(size, (width, height)) / 2 + np.multiply(sway, size[0])
+    return cv2.warpAffine(picture, matrix, size, borderMode=cv2.BORDER_REFLECT)
+
+
+def through_scope(image):
+    height, width = image.shape[:2]
+    view = cv2.circle(
+        np.zeros_like(image), (width // 2, height // 2), width * 2 // 5, [255] * 3, -1
+    )
+    return image & view
+
+
+def written(image, text, place, font, colour):
+    canvas = Image.fromarray(image)
+    ImageDraw.Draw(canvas).text(place, text, colour, font)
+    return np.asarray(canvas)
+
+
+def pictures_in(video):
+    """A segment's pictures, by their time on the case's clock."""
     with av.open(io.BytesIO(video)) as container:
-        assert [stream.codec_context.name for stream in container.streams] == ["h264"]
-        frames = [(f.time, f.to_ndarray(format="rgb24")) for f in container.decode(video=0)]
-    return {round(time - frames[0][0], 3): image for time, image in frames}
+        return {f.time - CLOCK_START: f.to_ndarray(format="rgb24") for f in container.decode()}
 
 
-def watch_stream(http, case):
-    return frames_of(b"".join(fetch(http, each) for each in segment_addresses(http, case)))
+def is_black(picture):
+    return picture.max() <= 30
 
 
-def download_copy(api, case):
-    api.ok("POST", f"{case}/playback")
-    api.work()
-    return fetch(api, f"{case}/video")
-
-
-def thumbnail(http, case, time):
-    return np.array(Image.open(io.BytesIO(fetch(http, f"{case}/thumbnail?time={time}"))))
-
-
-def black_times(frames):
-    return {time for time, image in frames.items() if image.max() <= BLACK}
-
-
-def stored(api, suffix):
-    return sorted(path for path in api.stored_files() if path.suffix == suffix)
-
-
-def waiting(api):
-    with api.service.reading() as session:
-        due = select(Piece.kind, Piece.number).where(Piece.due.is_not(None)).order_by(Piece.due)
-        return [tuple(row) for row in session.execute(due)]
+def read_text(picture):
+    """What Tesseract reads in a picture. It is enlarged, and tried in each colour channel."""
+    large = cv2.resize(picture, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
+    views = [large[..., 0], large[..., 2], 255 - large.min(2)]
+    views[2] = np.where(views[2] < 70, 0, 255).astype(np.uint8)  # white print alone
+    png = cv2.imencode(".png", np.vstack(views))[1].tobytes()
+    command = ["tesseract", "stdin", "stdout", "--psm", "11"]
+    return subprocess.run(command, input=png, capture_output=True, check=True).stdout.decode()

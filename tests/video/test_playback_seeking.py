@@ -9,9 +9,10 @@ import pytest
 from pydicom import uid
 
 from tests.support.clips import PATCH, number_in, numbered, sampled_numbers, write_clip
+from tests.support.watching import is_black, pictures_in
 from tests.video.test_recordings import wrap_in_dicom
 from worker.video.playback.censor import Censor, Hidden
-from worker.video.playback.encoding import CLOCK_START, join_segments
+from worker.video.playback.encoding import join_segments
 from worker.video.playback.seeking import SeekIndex, build_index
 from worker.video.playback.segments import Playback
 from worker.video.sampler import Sampler, inspect_videos
@@ -32,18 +33,13 @@ def open_playback(*paths, rate=0.5):
     return Playback(sources, censor, sampler.timeline.seconds, index)
 
 
-def pictures_in(video):
-    with av.open(io.BytesIO(video)) as container:
-        return {f.time - CLOCK_START: f.to_ndarray(format="rgb24") for f in container.decode()}
-
-
 def assert_shows_the_samplers_frames(*paths, starts=(6, 2, 4, 8, 0, 3.3)):
     with open_playback(*paths) as playback:
         fps = float(playback.fps)
         expected = sampled_numbers(*paths, rate=fps)
         for start in starts:
             pictures = pictures_in(playback.segment(start, start + 2).video)
-            shown = {round(t * fps): number_in(p) for t, p in pictures.items() if p.max() > 30}
+            shown = {round(t * fps): number_in(p) for t, p in pictures.items() if not is_black(p)}
             assert shown == {n: v for n, v in expected.items() if start <= n / fps < start + 2}
             assert shown
 

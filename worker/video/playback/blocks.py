@@ -9,8 +9,10 @@ from dataclasses import dataclass
 
 from worker.video.playback.censor import Censor, Covered, Covers, Layout, WhyHidden
 from worker.video.playback.frames import Frame, Screen
-from worker.video.playback.overlays import find_overlays
+from worker.video.playback.insets import framed_insets, sudden_patches
+from worker.video.playback.text import find_text, frames_to_search
 from worker.video.playback.ties import judge_frames
+from worker.video.playback.tracking import Miniatures
 from worker.video.playback.yuv import Yuv
 
 BLOCK_SECONDS = 2.0
@@ -26,7 +28,12 @@ def judge_block(frames: Sequence[Frame], samples: range, censor: Censor, screen:
     """`frames` run from the first of `samples` to the sample after the last, inclusive."""
     start, end = samples.start / censor.rate, samples.stop / censor.rate
     layout = censor.layout_between(start, end)
-    verdicts = judge_frames(frames, samples, censor, layout)
+    if not frames:
+        return Block({}, [])
+    # A bench has no outside, and a video whose every frame is a sample has nothing between them.
+    is_tracked = censor.in_body and not all(frame.samples for frame in frames)
+    miniatures = Miniatures([frame.picture for frame in frames], layout) if is_tracked else None
+    verdicts = judge_frames(frames, samples, censor, miniatures)
     pictures: dict[int, Yuv | WhyHidden] = {}
     shown: list[tuple[Frame, list[int]]] = []
     for frame, verdict in zip(frames, verdicts, strict=True):
@@ -41,6 +48,9 @@ def judge_block(frames: Sequence[Frame], samples: range, censor: Censor, screen:
     if not shown:
         return Block(pictures, [])
     covers = covers_for([frame for frame, _ in shown], censor, layout)
+    if miniatures:
+        plays = [verdict is None for verdict in verdicts]
+        covers += [(box, "inset") for box in sudden_patches(miniatures, plays, layout)]
     for frame, slots in shown:
         # The frames at a block's ends also belong to its neighbours, which need them untouched.
         is_shared = frame is frames[0] or frame is frames[-1]
@@ -54,7 +64,10 @@ def covers_for(frames: Sequence[Frame], censor: Censor, layout: Layout) -> Cover
     """Returns the parts to black out in all of these frames, each with its reason."""
     covers: Covers = [(box, "region") for box in censor.regions]
     covers += [(box, "inset") for box in layout.insets]
-    return covers + find_overlays(frames, layout, censor.in_body)
+    probes = frames_to_search(frames)
+    if censor.in_body:
+        covers += [(box, "inset") for box in framed_insets(probes, layout)]
+    return covers + [(box, "text") for box in find_text(probes) if (box & layout.picture).area]
 
 
 def censored(picture: Yuv, sample: int, censor: Censor, layout: Layout, covers: Covers) -> Yuv:

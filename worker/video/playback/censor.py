@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import and_
 from typing import Literal, NamedTuple
 
 from worker.video.people import PeopleBlur
-
-VERSION = 1  # raise it when the rules change, so that no cached segment outlives them
 
 
 class Box(NamedTuple):
@@ -16,6 +16,31 @@ class Box(NamedTuple):
     top: float
     right: float
     bottom: float
+
+    @property
+    def area(self) -> float:
+        return max(0, self.right - self.left) * max(0, self.bottom - self.top)
+
+    def __and__(self, other: "Box") -> "Box":
+        """Returns what two boxes share, which may have no area."""
+        return Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
+
+    def grown(self, across: float, down: float) -> "Box":
+        """Returns the box with a margin on each side, as far as the frame reaches."""
+        wider = Box(self.left - across, self.top - down, self.right + across, self.bottom + down)
+        return wider & WHOLE_FRAME
+
+    def within(self, outer: "Box") -> "Box | None":
+        """Returns the part that lies in another box, in shares of that box, if there is one."""
+        if not (part := self & outer).area:
+            return None
+        sizes = (outer.right - outer.left, outer.bottom - outer.top) * 2
+        return Box(*((a - b) / size for a, b, size in zip(part, outer[:2] * 2, sizes, strict=True)))
+
+    def from_within(self, outer: "Box") -> "Box":
+        """The reverse of `within`: returns this part of another box, in shares of the frame."""
+        sizes = (outer.right - outer.left, outer.bottom - outer.top) * 2
+        return Box(*(b + a * size for a, b, size in zip(self, outer[:2] * 2, sizes, strict=True)))
 
 
 WHOLE_FRAME = Box(0, 0, 1, 1)
@@ -96,8 +121,7 @@ class Censor:
 
         least = min(map(distance, self.layouts))
         near = [layout for layout in self.layouts if distance(layout) == least]
-        lefts, tops, rights, bottoms = zip(*(layout.picture for layout in near), strict=True)
-        picture = Box(max(lefts), max(tops), min(rights), min(bottoms))
+        picture = reduce(and_, (layout.picture for layout in near))
         insets = dict.fromkeys(inset for layout in near for inset in layout.insets)
         return Layout(start, end, picture, tuple(insets))
 

@@ -15,13 +15,12 @@ from worker.video.playback.yuv import Yuv
 from worker.video.source import Source
 from worker.video.timeline import ROUNDING
 
-PREVIEW_HEIGHT = 180
+STILL_HEIGHT = 180
 
 
 @dataclass(frozen=True)
 class Segment:
     video: bytes  # MPEG-TS
-    preview: bytes | None  # a JPEG of its first picture that is shown
     hidden: list[Hidden]
     covered: list[Covered]
 
@@ -68,17 +67,14 @@ class Playback:
         slots = self._screen.slots(start, min(end, self._seconds))
         reasons: list[WhyHidden | None] = []
         covered: dict[Covered, None] = {}
-        preview = None
 
         def pictures() -> Iterator[tuple[int, Yuv]]:
-            nonlocal preview
             for number, its_slots in groupby(slots, self._block_of):
                 block = self._block(number)
                 covered.update(dict.fromkeys(block.covered))
                 for slot in its_slots:
                     picture = block.pictures.get(slot, "missing")
                     if isinstance(picture, Yuv):
-                        preview = preview or picture.jpeg(PREVIEW_HEIGHT)
                         reasons.append(None)
                         yield slot, picture
                     else:
@@ -90,9 +86,9 @@ class Playback:
         except BaseException:
             self.close()  # a reader that has failed yields no more, which would look like a gap
             raise
-        return Segment(video, preview, self._stretches(slots, reasons), list(covered))
+        return Segment(video, self._stretches(slots, reasons), list(covered))
 
-    def still(self, seconds: float, height: int = PREVIEW_HEIGHT) -> bytes | None:
+    def still(self, seconds: float, height: int = STILL_HEIGHT) -> bytes | None:
         """Returns a censored JPEG of the sample nearest to a time, or None if that is hidden."""
         censor = self._censor
         sample = min(max(0, round(seconds * censor.rate)), len(censor.playable) - 1)

@@ -70,11 +70,10 @@ class Yuv:
 
     def cover(self, box: Box) -> None:
         """Blacks out every pixel that the box touches."""
-        if box.left >= box.right or box.top >= box.bottom:
+        if not box.area:
             return
-        rows, columns = self.planes[1].shape
-        left, right = floor(max(0, box.left) * columns), ceil(box.right * columns)
-        top, bottom = floor(max(0, box.top) * rows), ceil(box.bottom * rows)
+        rows, columns = pixels_of(box, self.planes[1])
+        top, bottom, left, right = rows.start, rows.stop, columns.start, columns.stop
         for plane, step, black in zip(self.planes, (2, 1, 1), BLACK, strict=True):
             plane[step * top : step * bottom, step * left : step * right] = black
 
@@ -108,6 +107,15 @@ def as_yuv(
         scaled = resized(pixels, (width // step, height // step))
         target[:] = np.rot90(scaled, source.quarter_turns)
     return picture
+
+
+def pixels_of(box: Box, plane: Array) -> tuple[slice, slice]:
+    """Returns the rows and columns that a box touches: at least one of each."""
+    rows, columns = plane.shape[:2]
+    top = min(max(0, floor(box.top * rows)), rows - 1)
+    left = min(max(0, floor(box.left * columns)), columns - 1)
+    bottom, right = ceil(box.bottom * rows), ceil(box.right * columns)
+    return slice(top, max(top + 1, bottom)), slice(left, max(left + 1, right))
 
 
 def resized(plane: Array, size: Size) -> Array:

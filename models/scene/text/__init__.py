@@ -1,0 +1,1 @@
+"""Finds text that a recorder has burnt into its picture."""
