@@ -12,7 +12,7 @@ from safetensors.numpy import load_file
 from models.arrays import Array
 from models.hardware.openvino import import_openvino
 
-TEXT_FILE = Path(__file__).with_name("finder.safetensors")
+TEXT_FILE = Path(__file__).with_name("text_finder.safetensors")
 CELL = 8  # pixels a side, for each of the network's answers
 INPUT_CHANNELS = 6
 
