@@ -4,9 +4,11 @@ import hashlib
 from collections.abc import Callable, Sequence
 from uuid import UUID
 
+from sqlalchemy import select
+
 from app.cases.kinematics import Kinematics
 from app.cases.setup_schemas import Setup
-from app.cases.tables import Case
+from app.cases.tables import Case, Correction
 from app.core.service import Service
 from app.core.settings import Settings
 from app.core.storage import (
@@ -16,6 +18,7 @@ from app.core.storage import (
     kinematics_key,
     video_key,
 )
+from models.scene.visibility import CorrectedStretch
 from worker.analysis.case import CaseInput, Decodes
 from worker.store.signals import StoredSignals
 from worker.video.files import VideoError, VideoFile, open_bytes
@@ -31,6 +34,12 @@ def stored_case(service: Service, case_id: UUID, decodes: Decodes = "for_any") -
         if not (case := session.get(Case, case_id)):
             raise VideoError("The case has been deleted.")
         keys = [video_key(case_id, file.position) for file in case.files]
+        oldest_first = (
+            select(Correction.start, Correction.end, Correction.view)
+            .where(Correction.case_id == case_id)
+            .order_by(Correction.id)
+        )
+        corrections = [CorrectedStretch(*row) for row in session.execute(oldest_first)]
 
     def read_kinematics() -> Kinematics | None:
         data = storage.read(kinematics_key(case_id))
@@ -44,6 +53,7 @@ def stored_case(service: Service, case_id: UUID, decodes: Decodes = "for_any") -
         read_kinematics,
         video_removed=case.video_removed_at is not None,
         decodes=decodes,
+        corrections=corrections,
     )
 
 
