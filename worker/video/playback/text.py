@@ -82,7 +82,7 @@ def _lines(pictures: Sequence[Planes], lowest: int) -> Iterator[Box]:
         words = (probabilities > FAINT).view(np.uint8)
         for area, line in areas_of(cv2.morphologyEx(words, cv2.MORPH_CLOSE, np.ones((1, 3)))):
             # The finder gives the share of each cell that is text, so a column's sum is a height.
-            tallest = CELL * (probabilities * line).sum(0).max()
+            tallest = CELL * (probabilities * (likely & line)).sum(0).max()
             if np.count_nonzero(likely & line) < FEWEST_CELLS or tallest < lowest:
                 continue
             box = area.from_within(cells)
