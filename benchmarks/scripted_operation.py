@@ -71,6 +71,8 @@ def write_operation(path: Path, seed: int) -> Path:
     scene = replace(scene, aspect=ASPECT, border=Border(), trocar=None, captions=())
     tools = _two_instruments(seed)
     acts = [act for act in SCRIPT for _ in range(ACT_SECONDS * FPS)]
+    # Acts change between samples. A jump cut at one would be measured as a movement.
+    acts = acts[FPS:] + acts[:FPS]
     lefts, rights = (_circling(acts, side, TIP_CIRCLE) for side in ("left", "right"))
     centres = _circling(acts, "camera", CAMERA_CIRCLE)
 

@@ -1,9 +1,10 @@
 // One case with its assessment, and two of them side by side.
-import { useMemo, useState } from "../vendor/preact-hooks.js";
+import { useEffect, useMemo, useRef, useState } from "../vendor/preact-hooks.js";
 import { call, may, unfinished, url, useAction, useApi } from "../api.js";
 import { html } from "../html.js";
 import { Metrics, Stitches } from "../parts/behaviour.js";
 import { Comments } from "../parts/comments.js";
+import { Corrections } from "../parts/corrections.js";
 import { Measures, Phases, PhaseSource } from "../parts/measures.js";
 import { Player, usePlayback } from "../parts/player.js";
 import { isBlind, Moments, Paths, Score, Warnings } from "../parts/score.js";
@@ -25,6 +26,19 @@ import { Card, caseName, day, JobState, navigate, Problem, Title, Waiting } from
  */
 
 /**
+ * Fetches something again, at the same address, when what it was made from changes.
+ * @param {string | undefined} version Undefined while there is none.
+ * @param {() => void} reload
+ */
+function useReloadOn(version, reload) {
+  const seen = useRef(version);
+  useEffect(() => {
+    if (seen.current && version && version !== seen.current) reload();
+    seen.current = version ?? seen.current;
+  }, [version, reload]);
+}
+
+/**
  * A case with its procedure and, once it has one, its assessment.
  * @param {string} id
  * @param {string} [modelId] The model whose assessment is wanted.
@@ -40,6 +54,7 @@ export function useCase(id, modelId) {
   const assessment = useApi(
     summary?.score && url(`/cases/${summary.id}/assessment`, { model_id: modelId }),
   );
+  useReloadOn(summary && `${summary.job_id} ${summary.job.status}`, assessment.reload);
   if (!summary || !procedure.data || (summary.score && !assessment.data)) {
     return { error: error ?? procedure.error ?? assessment.error };
   }
@@ -132,11 +147,22 @@ function Evidence({ assessment, sequences, playback, narrow }) {
   `;
 }
 
-/** @param {{ assessment: AssessmentOut, procedure: Procedure, narrow?: boolean }} props */
-function Review({ assessment, procedure, narrow }) {
+/**
+ * @param {object} props
+ * @param {AssessmentOut} props.assessment
+ * @param {Procedure} props.procedure
+ * @param {() => void} props.reload Fetches the case again.
+ * @param {boolean} [props.narrow]
+ */
+function Review({ assessment, procedure, reload, narrow }) {
   const { case_id, coverage, model } = assessment;
   const playback = usePlayback(case_id);
   const sequences = useApi(url(`/cases/${case_id}/sequences`, { model_id: model?.id }));
+  useReloadOn(assessment.id, sequences.reload);
+  const discussed = !narrow && may("viewer", "rater");
+  const corrections = html`
+    <${Corrections} coverage=${coverage} playback=${playback} onChange=${reload} />
+  `;
   return html`
     <${Warnings} assessment=${assessment} />
     <div class=${narrow ? "" : "stage"}>
@@ -152,7 +178,8 @@ function Review({ assessment, procedure, narrow }) {
       playback=${playback}
       narrow=${narrow}
     />
-    ${!narrow && may("viewer", "rater") && html`<${Comments} playback=${playback} />`}
+    ${discussed && procedure.in_body && corrections}
+    ${discussed && html`<${Comments} playback=${playback} />`}
   `;
 }
 
@@ -160,7 +187,7 @@ function Review({ assessment, procedure, narrow }) {
  * The review, which a rater who has not rated the case must first ask to see.
  * @param {LoadedCase & { narrow?: boolean }} props `narrow` leaves out what needs a whole page.
  */
-function Assessed({ summary, assessment, procedure, narrow }) {
+function Assessed({ summary, assessment, procedure, reload, narrow }) {
   const [revealed, setRevealed] = useState(false);
   if (!assessment) return null;
   if (assessment.grs && isBlind(summary) && !revealed) {
@@ -176,7 +203,8 @@ function Assessed({ summary, assessment, procedure, narrow }) {
   }
   return html`
     <${Review}
-      key=${assessment.id}
+      key=${assessment.case_id}
+      reload=${reload}
       assessment=${assessment}
       procedure=${procedure}
       narrow=${narrow}
