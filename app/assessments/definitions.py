@@ -64,7 +64,7 @@ DEFINITIONS = {
     "tool_motion": Definition(
         "Tool motion",
         f"{WIDTHS} a second",
-        "Instrument travel for each second of operating time.",
+        "Instrument travel divided by operating time.",
     ),
     "camera_travel": Definition(
         "Camera travel",
@@ -74,8 +74,8 @@ DEFINITIONS = {
     "time_under_blood": Definition(
         "Time under blood",
         SECONDS,
-        "Much blood lies in the middle of the view, whether or not it still flows. "
-        "A small bleed is not counted, and very red liver can be: look at the moments.",
+        "Much blood is in view, whether or not it still flows. A small bleed, or one in shadow, "
+        "is missed, and very red tissue can be taken for blood.",
     ),
     "time_under_smoke": Definition(
         "Time under smoke",

@@ -101,10 +101,17 @@ export function Measures({ assessment: { measures }, playback }) {
   const unrankedNote = html`
     <p class="quiet">These are ranked once the site has five other cases of this procedure.</p>
   `;
+  const unfollowed = measures.time_instruments_out_of_view && !measures.instrument_travel;
+  const unfollowedNote = html`
+    <p class="quiet">
+      The instruments' movement could not be followed. That needs a sharp picture, and four frames a
+      second or more.
+    </p>
+  `;
   return html`
     <${Card} title="Measures">
       <div class="measures">${groups}</div>
-      ${!ranked && unrankedNote}
+      ${unfollowed && unfollowedNote} ${!ranked && unrankedNote}
     <//>
   `;
 }
