@@ -1,5 +1,6 @@
 """The measures that need no model, on recordings in which every movement is known."""
 
+import re
 from itertools import pairwise
 from types import SimpleNamespace
 
@@ -9,13 +10,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.assessments.definitions import ADDITIVE, DEFINITIONS
-from app.assessments.phases import phases_of
-from app.assessments.schemas import Stretch
+from app.assessments.phases import add_detected_phases, phases_of
+from app.assessments.schemas import DetectedEvent, Stretch
 from app.core.settings import Settings
 from app.procedures.catalogue import built_in
 from app.ratings.schemas import EventSpan
+from surgiscore.output.report import write_report
+from surgiscore.output.terminal import print_assessment
 from tests.support.movement import FROM_LEFT, FROM_RIGHT, Tip, recording_of
 from worker.analysis.assessment import assess
+from worker.analysis.case import CaseInput
 from worker.analysis.endoscopy.findings import add_measures
 from worker.analysis.methods import method_for
 
@@ -145,3 +149,17 @@ def test_a_phase_says_how_much_of_it_is_unsure():
     events = [EventSpan(event="A", start=0, end=20), EventSpan(event="B", start=20, end=60)]
     phases = phases_of(events, findings.coverage, sequences, [Stretch(start=8, end=24)])
     assert [phase.unsure_seconds for phase in phases] == [10, 4]
+
+
+def test_the_report_and_the_terminal_give_the_measures_and_the_phases(tmp_path, capsys):
+    findings, sequences = assessed(smoke=0.4)
+    findings.events = [DetectedEvent(event="<Dissection>", start=20, end=50, confidence=1)]
+    add_detected_phases(findings, sequences)
+    write_report(tmp_path / "report.html", findings, sequences, PROCEDURE, CaseInput([]), [])
+    report = (tmp_path / "report.html").read_text()
+    assert DEFINITIONS["idle_time"].explanation in report and "0:00:26 to 0:00:34" in report
+    assert re.search(r"<th>&lt;Dissection&gt;</th>\s*<td>0:00:30</td><td>0:00:08</td>", report)
+    print_assessment(findings.model_dump())
+    printed = capsys.readouterr().out
+    assert re.search(r"idle time +0:00:08; see 0:00:26", printed)
+    assert re.search(r"<Dissection> +0:00:30", printed)
