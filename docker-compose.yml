@@ -110,6 +110,7 @@ services:
         # The API clears what lies in staging untouched for a day, so touch it every gigabyte.
         # Status 1 only says that a file's count of links changed while it was read.
         tar --create --directory="$$snapshot" --exclude='storage/cases/*/checkpoint' \
+          --exclude='storage/cases/*/video/shown/*.ts' --exclude='storage/cases/*/video/shown/*.jpg' \
           --checkpoint=100000 --checkpoint-action="exec=touch '$$snapshot'" \
           --warning=no-file-changed surgiscore.dump storage || [ $$? = 1 ]
 

@@ -25,6 +25,7 @@ class JobDetails(TypedDict, total=False):
     nvdec_failure: str  # why the CPU decoded what NVDEC should have
     gpu_failure: str  # why the CPU did the work on a machine with a GPU
     no_video: bool  # the case has only keypoints
+    unjudged: bool  # nothing could tell which of its samples may be shown
     faces_unknown: bool  # its video must be searched for faces before it can be watched
     adopted: bool  # of an adaptation: whether its detector passed the check, and is used
     overlap_before: float  # and the IoU in that check of the detector that ships

@@ -67,14 +67,14 @@ def forget_unwanted(service: Service) -> None:
 
 def _evict_beyond_limit(service: Service, newest: PieceId) -> None:
     """Deletes the least recently used pieces. The newest stays, as its viewer has yet to get it."""
-    oldest_first = select(Piece.size, *PIECE_ID).where(Piece.size.is_not(None), ~newest.row)
+    oldest_first = select(*PIECE_ID, Piece.size).where(Piece.size.is_not(None), ~newest.row)
     oldest_first = oldest_first.order_by(Piece.asked_at).limit(EVICTION_BATCH)
     with service.reading() as session:
         cached = session.scalar(select(func.sum(Piece.size))) or 0
         excess = cached - service.settings.playback_cache_bytes
         candidates = session.execute(oldest_first).all() if excess > 0 else []
-    for size, *identity in candidates:
+    for case_id, version, kind, number, size in candidates:
         if excess <= 0:
             break
-        forget(service, PieceId(*identity))
-        excess -= size
+        forget(service, PieceId(case_id, version, kind, number))
+        excess -= size or 0

@@ -6,7 +6,6 @@ both sides watch the table directly, so no broker lies between them.
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Literal
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, and_, delete, select, update
@@ -15,9 +14,7 @@ from sqlalchemy.orm import Session
 from app.core.database import DatabaseClock
 from app.core.service import Service
 from app.core.storage import version_folder
-from app.playback.tables import Piece
-
-PieceKind = Literal["segment", "thumbnail"]
+from app.playback.tables import Piece, PieceKind
 
 # Streamers take the piece that is due first. These are the seconds from a request until it is due.
 # So a segment that somebody waits for goes first, then those ahead, and yet no thumbnail starves.
@@ -106,7 +103,7 @@ def claim_next(service: Service) -> PieceId | None:
             continue  # another streamer was quicker
         if attempt <= service.settings.max_attempts:
             return piece
-        fail(service, piece, "The worker crashed or hung each time that it tried.")
+        fail(service, piece, "The worker crashed or hung, or lost the storage, at each attempt.")
 
 
 def fail(service: Service, piece: PieceId, error: str) -> None:

@@ -9,11 +9,11 @@ from app.jobs import queue
 from app.jobs.kinds import FacesOptions
 from app.jobs.tables import UNFINISHED, Job
 from app.playback.hiding import Hiding
-from app.playback.regions import masked_regions as masked_regions
 from app.playback.schemas import PlaybackState
 from app.procedures.catalogue import find_procedure
 
 ANALYSING_AGAIN = "An earlier release analysed this case, so it is being analysed again."
+UNJUDGED = "The analysis could not tell which pictures are inside the body."
 FINDING_FACES = "The video is being searched for faces."
 
 
@@ -35,6 +35,8 @@ def stream_state(session: Session, case: Case, hiding: Hiding | None) -> Playbac
         return PlaybackState(status="unavailable", reason=reason)
     analysis = session.get_one(Job, case.job_id)
     if not hiding:
+        if analysis.details.get("unjudged"):  # not "absent", or players would order it for ever
+            return PlaybackState(status="failed", reason=UNJUDGED)
         if analysis.status == "succeeded" or not _is_assessed(session, case):
             return PlaybackState(status="absent")
         return job_state(analysis, ANALYSING_AGAIN)

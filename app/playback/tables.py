@@ -1,14 +1,16 @@
 """The tables of what people hide or release, and of the pictures that are made for viewers."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 from uuid import UUID
 
-from sqlalchemy import JSON
+from sqlalchemy import JSON, Text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.cases.tables import case_key
 from app.core.tables import Base, Record
+
+PieceKind = Literal["segment", "thumbnail"]
 
 
 class MaskedRegion(Record):
@@ -48,7 +50,7 @@ class Piece(Base):
 
     case_id: Mapped[UUID] = case_key(primary_key=True)
     version: Mapped[str] = mapped_column(primary_key=True)  # of what is hidden
-    kind: Mapped[str] = mapped_column(primary_key=True)
+    kind: Mapped[PieceKind] = mapped_column(Text, primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)  # of the segment, or of the sample
     asked_at: Mapped[float] = mapped_column(index=True)  # when a viewer last wanted it
 

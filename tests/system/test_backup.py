@@ -14,6 +14,7 @@ from app.cases.retention import remove_old_videos
 from app.cases.tables import Case, lock_case
 from app.core import storage as keys
 from app.core.removals import remove_due
+from app.playback.pieces import PieceId
 from tests.support.compose import documented_commands, make_checkout, start_commands
 from tests.support.servers import eventually
 
@@ -31,7 +32,7 @@ docker compose exec -T api tar c -C /data storage > storage.tar
 
 
 def state(data_dir, database_url):
-    """The rows that describe stored files, and every stored file but the checkpoints."""
+    """The rows that describe stored files, and every file but checkpoints and segments."""
     with psycopg.connect(database_url) as connection:
         rows = {
             table: sorted(connection.execute(f"SELECT t::text FROM {table} t"))
@@ -40,7 +41,9 @@ def state(data_dir, database_url):
     files = {
         str(path.relative_to(data_dir)): path.read_bytes()
         for path in (data_dir / "storage").rglob("*")
-        if path.is_file() and "checkpoint" not in path.relative_to(data_dir).parts
+        if path.is_file()
+        and "checkpoint" not in path.relative_to(data_dir).parts
+        and path.suffix != ".ts"
     }
     return rows, files
 
@@ -59,6 +62,7 @@ class Installation:
         self.attach_mask(1)
         self.replace_playback()
         self.service.storage.write(f"{keys.checkpoint_folder(self.edited)}/piece", b"half done")
+        self.service.storage.write(PieceId(self.edited, "v", "segment", 0).storage_key, b"cached")
         job_id = api.ok("GET", f"/v1/cases/{self.expired}")["job_id"]
         api.ok("POST", f"/v1/jobs/{job_id}/cancel")  # retention spares a case with a job to do
         with self.service.transaction() as session:
@@ -148,7 +152,7 @@ def test_a_restore_is_of_one_instant_whatever_changes_during_the_backup(site, st
     assert site.restored_state() == before
     assert not list(site.service.staging.iterdir())
     with tarfile.open(site.folder / "backup.tar") as archive:
-        assert not [name for name in archive.getnames() if "checkpoint" in name]
+        assert not [name for name in archive.getnames() if "checkpoint" in name or ".ts" in name]
 
 
 def test_a_backup_waits_for_a_transaction_that_has_replaced_a_file(site):

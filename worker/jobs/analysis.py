@@ -44,6 +44,8 @@ def run(job: Job, options: AnalysisOptions, lease: Lease, stages: Stages) -> Non
     what_ran = asdict(inputs.extraction) if inputs.extraction else {}
     reported = {name: value for name, value in what_ran.items() if value is not None}
     details = {**job.details, **reported, **survey.details}
+    if assessed.sequences.playable is None:
+        details["unjudged"] = True
     with lease.finishing(stage_seconds=stages.seconds, details=details) as session:
         lock_case(session, job.case_id)
         case = session.get_one(Case, job.case_id)

@@ -3,7 +3,6 @@
 import faulthandler
 import logging
 import time
-from collections import OrderedDict
 from uuid import UUID
 
 import cv2
@@ -28,8 +27,7 @@ log = logging.getLogger(__name__)
 
 THUMBNAIL_HEIGHT = 360
 MOST_OPEN_CASES = 4  # each holds a decoder, and the frames around its last segment
-# It looks for work often while somebody watches, and seldom from this long after the last piece.
-IDLE_SECONDS = 30
+IDLE_SECONDS = 30  # after which a case counts as no longer watched
 BUSY_POLL_SECONDS, IDLE_POLL_SECONDS, OUTAGE_POLL_SECONDS = 0.02, 0.1, 1.0
 HANG_SECONDS = 60
 
@@ -39,7 +37,12 @@ class Streamer:
 
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._open: OrderedDict[tuple[UUID, str], Playback] = OrderedDict()  # last used last
+        # By case and version, with the time of its last use. The least recently used is first.
+        self._open: dict[tuple[UUID, str], tuple[Playback, float]] = {}
+
+    @property
+    def is_watched(self) -> bool:
+        return bool(self._open)
 
     def make_next(self) -> bool:
         """Makes the piece that is due first, or records why not. Returns False if none waits."""
@@ -61,10 +64,12 @@ class Streamer:
             pieces.fail(self._service, piece, explain(error))
         return True
 
-    def close(self) -> None:
-        """Closes every case, which frees the disk space of those that have been deleted."""
-        while self._open:
-            self._open.popitem()[1].close()
+    def close(self, idle_seconds: float = 0) -> None:
+        """Closes the cases that have been idle so long, which frees the space of deleted ones."""
+        for name, (playback, used) in list(self._open.items()):
+            if time.monotonic() - used >= idle_seconds:
+                del self._open[name]
+                playback.close()
 
     def _make(self, piece: PieceId, hiding: Hiding) -> MadePiece:
         playback, coverage = self._playback(hiding), hiding.verdict.coverage
@@ -84,13 +89,16 @@ class Streamer:
         return MadePiece(segment.video, hidden, covered)
 
     def _playback(self, hiding: Hiding) -> Playback:
-        wanted = hiding.case.id, hiding.version
-        if wanted not in self._open:
+        name = hiding.case.id, hiding.version
+        if name in self._open:
+            playback, _ = self._open.pop(name)
+        else:
             if len(self._open) >= MOST_OPEN_CASES:
-                self._open.popitem(last=False)[1].close()
-            self._open[wanted] = open_playback(self._service, hiding, unreported_stage, "never")
-        self._open.move_to_end(wanted)
-        return self._open[wanted]
+                oldest, _ = self._open.pop(next(iter(self._open)))
+                oldest.close()
+            playback = open_playback(self._service, hiding, unreported_stage, "never")
+        self._open[name] = playback, time.monotonic()
+        return playback
 
 
 def _black_jpeg(playback: Playback) -> bytes:
@@ -103,18 +111,13 @@ def _black_jpeg(playback: Playback) -> bytes:
 def run_streamer(settings: Settings) -> None:
     """Makes pieces until the process is stopped. If a decoder hangs, the process exits."""
     streamer = Streamer(Service(settings))
-    worked = 0.0
     while True:
         # This timer needs no Python, so it also ends a decoder that holds the interpreter.
         faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
         try:
-            if streamer.make_next():
-                worked = time.monotonic()
-            elif time.monotonic() - worked < IDLE_SECONDS:
-                time.sleep(BUSY_POLL_SECONDS)
-            else:
-                streamer.close()
-                time.sleep(IDLE_POLL_SECONDS)
+            streamer.close(IDLE_SECONDS)
+            if not streamer.make_next():
+                time.sleep(BUSY_POLL_SECONDS if streamer.is_watched else IDLE_POLL_SECONDS)
         except OUTAGES as error:
             log.warning("The streamer lost the database or the storage: %s", error)
             time.sleep(OUTAGE_POLL_SECONDS)
