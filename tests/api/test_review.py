@@ -15,42 +15,14 @@ from openpyxl import load_workbook
 from app.assessments.downsampling import downsample
 from app.assessments.schemas import PathSequences, Sequences
 from tests.support.api import both_databases, refusal
-from tests.support.clips import numbered, write_clip
 from tests.support.training import SKILLS, activate, add_cases, train
 
-FPS, OUTSIDE = 10, range(141, 162)  # frames: 14.1 s to 16.2 s, so one sample catches it
 
-
-def operation_with_an_outing(number):
-    image = numbered(number)
-    image[:40] = image[76:] = (180, 70, 60)
-    image[40:76] = image[40:76] * (1, 0.75, 0.7)
-    return image[..., ::-1] if number in OUTSIDE else image
-
-
-def add_sound_and_a_name(stream):
-    stream.container.metadata["title"] = "Jane Doe"
-    stream.container.add_stream("aac", 8000)
-
-
-@pytest.fixture
-def case(api, tmp_path):
-    video = write_clip(
-        tmp_path / "a.mkv",
-        range(300),
-        fps=FPS,
-        codec="mpeg4",
-        draw=operation_with_an_outing,
-        prepare=add_sound_and_a_name,
-    )
-    case = api.upload(video.read_bytes())
+def test_ranges_the_original_and_the_masks(api, operation):
+    case = f"/v1/cases/{api.upload(operation.video.read_bytes())['id']}"
     api.work()
-    return f"/v1/cases/{case['id']}"
-
-
-def test_ranges_the_original_and_the_masks(api, case):
     whole = api.get(f"{case}/files/0").content
-    assert b"Jane Doe" in whole
+    assert whole == operation.video.read_bytes()
     for asked, part in (("10-19", whole[10:20]), ("10-", whole[10:]), ("-5", whole[-5:])):
         answer = api.get(f"{case}/files/0", headers={"Range": f"bytes={asked}"})
         assert (answer.status_code, answer.content) == (206, part)
@@ -58,10 +30,10 @@ def test_ranges_the_original_and_the_masks(api, case):
     refusal(api.get(f"{case}/files/1"), 404)
     masks = api.ok("GET", f"{case}/tool-masks")
     bits = np.unpackbits(np.frombuffer(base64.b64decode(masks["bits"]), np.uint8)).reshape(
-        15, 56, 56
+        10, 56, 56
     )
-    assert masks["side"] == 56 and masks["boxes"][0] == [0, 0, 1, 1]
-    assert bits[0].any() and not bits[8].any()
+    assert masks["side"] == 56 and masks["boxes"][0] == [0, 0, 0, 0]  # it is outside the body
+    assert bits[1:].any() and not bits[0].any()
 
 
 def test_a_cookie_needs_its_csrf_token_and_ends_with_its_key(api):
