@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -16,14 +17,18 @@ from worker.video.playback.yuv import Yuv, pixels_of, resized
 
 SEARCH_SECONDS = 0.2  # between the frames that are always searched
 NEW_DETAIL = 10  # levels; a frame with so much more in a row of cells is searched too
+MOST_FLASHES = 4  # such frames in a block
 SHRINKINGS = (1, 3, 9)  # the finder knows small text, so larger text is shrunk for it
 # Probabilities. Text is taken to reach from where it is likely to where it is faint.
 FAINT, LIKELY, VERY_LIKELY, CERTAIN = 0.15, 0.55, 0.8, 0.97
 FEWEST_CELLS = 3
-LOWEST_WHEN_SHRUNK = 12  # pixels; lower text is found, and covered more closely, before shrinking
 STILL = 0.8  # a correlation
 
-Planes = Sequence[Array]
+
+class _Line(NamedTuple):
+    box: Box
+    cover: Box  # with a margin
+    probability: float  # that FEWEST_CELLS of it reach
 
 
 def frames_to_search(frames: Sequence[Frame]) -> list[Yuv]:
@@ -34,12 +39,12 @@ def frames_to_search(frames: Sequence[Frame]) -> list[Yuv]:
         if due or number == len(frames) - 1:
             chosen.append(number)
     details = [_detail(frame.picture) for frame in frames] if len(frames) > len(chosen) else []
-    for before, after in list(pairwise(chosen)):
-        if between := range(before + 1, after):
+    gains = []
+    for before, after in pairwise(chosen):
+        for number in range(before + 1, after):
             known = cv2.dilate(cv2.max(details[before], details[after]), np.ones((3, 1)))
-            gains = [cv2.blur(cv2.subtract(details[n], known), (4, 1)).max() for n in between]
-            if max(gains) >= NEW_DETAIL:
-                chosen.append(between[int(np.argmax(gains))])
+            gains.append((cv2.blur(cv2.subtract(details[number], known), (4, 1)).max(), number))
+    chosen += [number for gain, number in sorted(gains)[-MOST_FLASHES:] if gain >= NEW_DETAIL]
     return [frames[number].picture for number in sorted(chosen)]
 
 
@@ -52,58 +57,47 @@ def _detail(picture: Yuv) -> Array:
 
 def find_text(pictures: Sequence[Yuv]) -> list[Box]:
     """Returns boxes that cover the text in all of these pictures, which are in order of time."""
-    width, height = pictures[0].size
-    boxes: list[Box] = []
-    for shrinking in SHRINKINGS:
-        size = 2 * round(width / shrinking / 2), 2 * round(height / shrinking / 2)
-        if min(size) >= 2 * CELL:
-            shrunk = [_shrunk(picture, size) for picture in pictures]
-            boxes += _lines(shrunk, LOWEST_WHEN_SHRUNK if shrinking > 1 else 0)
+    boxes = []
+    for number, picture in enumerate(pictures):
+        neighbours = [pictures[n] for n in (number - 1, number + 1) if 0 <= n < len(pictures)]
+        for line in (line for shrinking in SHRINKINGS for line in _lines(picture, shrinking)):
+            # A glint or a jaw that looks like print seldom stays on the very same pixels.
+            if line.probability > (CERTAIN if neighbours else VERY_LIKELY) or any(
+                _correlation(line.box, picture, other) > STILL for other in neighbours
+            ):
+                boxes.append(line.cover)
     return merged(boxes)
 
 
-def _shrunk(picture: Yuv, size: tuple[int, int]) -> Planes:
-    half = size[0] // 2, size[1] // 2
-    return list(map(resized, picture.planes, (size, half, half)))
-
-
-def _lines(pictures: Sequence[Planes], lowest: int) -> Iterator[Box]:
-    """Yields a box for each line that is certain in a picture, or likely and keeps its place.
-
-    A glint or a jaw that looks like print seldom stays on the very same pixels.
-    """
-    maps = np.stack([text_finder()(*planes) for planes in pictures])
-    (height, width), (rows, columns) = pictures[0][0].shape, maps.shape[1:]
+def _lines(picture: Yuv, shrinking: int) -> Iterator[_Line]:
+    """Yields what is likely to be a line of text in a picture that is shrunk by so much."""
+    half = round(picture.size[0] / shrinking / 2), round(picture.size[1] / shrinking / 2)
+    size = width, height = 2 * half[0], 2 * half[1]
+    if min(size) < 2 * CELL:
+        return
+    probabilities = text_finder()(*map(resized, picture.planes, (size, half, half)))
+    # A mistake about large text would cover much, so it takes more evidence.
+    likely = probabilities > (VERY_LIKELY if shrinking > 1 else LIKELY)
+    if np.count_nonzero(likely) < FEWEST_CELLS:
+        return
+    rows, columns = probabilities.shape
     cells = Box(0, 0, columns * CELL / width, rows * CELL / height)  # the last ones overhang
-    for number, probabilities in enumerate(maps):
-        if np.count_nonzero(likely := probabilities > LIKELY) < FEWEST_CELLS:
-            continue
-        neighbours = [pictures[n] for n in (number - 1, number + 1) if 0 <= n < len(pictures)]
-        words = (probabilities > FAINT).view(np.uint8)
-        for area, line in areas_of(cv2.morphologyEx(words, cv2.MORPH_CLOSE, np.ones((1, 3)))):
-            # The finder gives the share of each cell that is text, so a column's sum is a height.
-            tallest = CELL * (probabilities * (likely & line)).sum(0).max()
-            if np.count_nonzero(likely & line) < FEWEST_CELLS or tallest < lowest:
-                continue
-            box = area.from_within(cells)
-            certain = np.count_nonzero(probabilities[line] > CERTAIN) >= FEWEST_CELLS
-            if certain or _keeps_its_place(box, pictures[number], neighbours, probabilities[line]):
-                yield area.grown(1.5 / columns, 0.4 / rows).from_within(cells) & WHOLE_FRAME
+    words = (probabilities > FAINT).view(np.uint8)
+    for area, line in areas_of(cv2.morphologyEx(words, cv2.MORPH_CLOSE, np.ones((1, 3)))):
+        core = likely & line
+        # Text that is one cell high when shrunk is found, and covered more closely, unshrunk.
+        is_small = shrinking > 1 and np.count_nonzero(core[1:] & core[:-1]) < 2
+        if np.count_nonzero(core) >= FEWEST_CELLS and not is_small:
+            cover = area.grown(1.5 / columns, 0.4 / rows).from_within(cells) & WHOLE_FRAME
+            yield _Line(area.from_within(cells), cover, np.sort(probabilities[core])[-FEWEST_CELLS])
 
 
-def _keeps_its_place(
-    box: Box, picture: Planes, neighbours: Sequence[Planes], probabilities: Array
-) -> bool:
-    """Whether the fine pattern in a box is also in a neighbour. Alone, it must be very likely."""
-    if not neighbours:
-        return bool(np.count_nonzero(probabilities > VERY_LIKELY) >= FEWEST_CELLS)
-
-    def pattern(planes: Planes) -> Array:
-        parts = (cv2.Laplacian(plane[pixels_of(box, plane)], cv2.CV_32F) for plane in planes)
-        return np.concatenate([part.ravel() for part in parts])
-
-    own = pattern(picture)
-    return any(
-        own @ other > STILL * np.linalg.norm(own) * np.linalg.norm(other)
-        for other in map(pattern, neighbours)
+def _correlation(box: Box, *pictures: Yuv) -> float:
+    """Returns how alike the finest pattern in a box is in two pictures."""
+    one, other = (
+        np.concatenate(
+            [cv2.Laplacian(plane[pixels_of(box, plane)], cv2.CV_32F).ravel() for plane in planes]
+        )
+        for planes in (picture.planes for picture in pictures)
     )
+    return float(one @ other / (np.linalg.norm(one) * np.linalg.norm(other) + 1))

@@ -164,7 +164,12 @@ class _Ties:
 
     def _is_accounted_for(self, lost: range, known: Sequence[int]) -> bool:
         """Whether movement, smoke or an instrument is why the `known` frames are lost in these."""
-        if self._breaks[lost.start : lost.stop + 1].any():
+        known = [
+            frame
+            for frame in known
+            if not self._breaks[min(frame, lost[0]) + 1 : max(frame, lost[-1]) + 1].any()
+        ]
+        if not known:
             return False
         miniatures = self._miniatures
         if all(min(colour_change(miniatures, f, k) for k in known) < SAME_COLOURS for f in lost):
