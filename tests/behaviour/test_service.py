@@ -28,9 +28,9 @@ from tests.support.api import both_databases, refusal
 from tests.support.clips import write_clip
 from tests.support.hands import BLUE_GLOVE, FACE, RIGHT_HAND, SKIN, portrait, table, with_hand
 from tests.support.site import COMMAND
+from tests.support.streaming import download_copy, streaming, thumbnail, watch_stream
 from tests.support.suturing import FPS, as_csv, camera, suturing
 from tests.support.training import activate
-from tests.support.watching import download_copy, streaming, thumbnail, watch_stream
 from worker.analysis.case import CaseInput
 from worker.analysis.methods import method_for
 

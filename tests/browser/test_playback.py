@@ -8,7 +8,7 @@ from tests.browser.test_dashboard import MARKUP, button, video_time
 from tests.support.browser import assert_accessible, watched_page
 from tests.support.servers import eventually
 from tests.support.site import Site
-from tests.support.watching import BLACK
+from tests.support.streaming import BLACK
 
 # The brightest value in a part of a video or a canvas, or null while it holds no picture.
 BRIGHTEST = """(picture, [left, top, right, bottom]) => {

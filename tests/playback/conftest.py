@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.clips import write_clip
-from tests.support.watching import streaming
+from tests.support.streaming import shaded, streaming
 
 
 def add_sound_and_a_name(stream):
@@ -13,7 +13,9 @@ def add_sound_and_a_name(stream):
 def bench_video(tmp_path_factory):
     """12.3 s at 10 frames a second, each of which shows its number."""
     path = tmp_path_factory.mktemp("bench") / "bench.mkv"
-    return write_clip(path, range(123), fps=10, codec="mpeg4", prepare=add_sound_and_a_name)
+    return write_clip(
+        path, range(123), fps=10, codec="mpeg4", draw=shaded, prepare=add_sound_and_a_name
+    )
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from app.playback.stretches import union, without
 from tests.support.api import both_databases, refusal
 from tests.support.clips import HEIGHT, WIDTH
 from tests.support.servers import eventually
-from tests.support.watching import (
+from tests.support.streaming import (
     BLACK,
     black_times,
     download_copy,

@@ -18,7 +18,7 @@ from app.playback import cache
 from app.playback.tables import Piece
 from tests.support.api import both_databases, refusal
 from tests.support.servers import eventually
-from tests.support.watching import download_copy, streaming, thumbnail, waiting, watch_stream
+from tests.support.streaming import download_copy, streaming, thumbnail, waiting, watch_stream
 from worker.runtime.streamer import Streamer
 
 

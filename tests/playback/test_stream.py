@@ -14,12 +14,12 @@ from app.assessments.tables import Assessment
 from app.playback import cache, pieces, stream_routes
 from app.playback.playlist import segment_count, segment_times
 from tests.support.api import both_databases, refusal
-from tests.support.clips import number_in
 from tests.support.servers import eventually
-from tests.support.watching import (
+from tests.support.streaming import (
     download_copy,
     fetch,
     frames_of,
+    number_in,
     segment_addresses,
     stored,
     streaming,

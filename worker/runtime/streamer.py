@@ -18,6 +18,7 @@ from app.playback.pieces import PieceId
 from app.playback.playlist import segment_times
 from app.playback.schemas import CoveredArea, HiddenStretch
 from app.playback.withdrawal import delete_outdated
+from models.scene.text.finder import text_finder
 from worker.runtime.runner import OUTAGES, explain
 from worker.runtime.stages import unreported_stage
 from worker.store.playback import open_playback
@@ -111,6 +112,7 @@ def _black_jpeg(playback: Playback) -> bytes:
 def run_streamer(settings: Settings) -> None:
     """Makes pieces until the process is stopped. If a decoder hangs, the process exits."""
     streamer = Streamer(Service(settings))
+    text_finder()  # loaded now, so that the first viewer does not wait for it
     while True:
         # This timer needs no Python, so it also ends a decoder that holds the interpreter.
         faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
