@@ -10,6 +10,8 @@ from models.instruments.detector_training import make_detector
 from models.progress import Progress
 from models.scene.obscuration import OBSCURATION_FILE
 from models.scene.obscuration_training import make_obscuration_network
+from models.scene.text.finder import TEXT_FILE
+from models.scene.text.training import make_text_finder
 from models.scene.view import VIEW_FILE
 from models.scene.view_training import make_view_classifier
 from surgiscore.output.terminal import progress_bar
@@ -17,6 +19,7 @@ from surgiscore.output.terminal import progress_bar
 MAKERS: dict[str, Callable[[Path, Weights, Progress], None]] = {
     VIEW_FILE.name: make_view_classifier,
     OBSCURATION_FILE.name: make_obscuration_network,
+    TEXT_FILE.name: make_text_finder,
     DETECTOR_FILE.name: make_detector,
 }
 
