@@ -11,11 +11,13 @@ from models.errors import ModelError
 from models.events.detector import EventDetector
 from models.events.kinds import restore_detector, store_detector
 from models.families import family_of
+from models.instruments.adapted import AdaptedDetector
+from models.instruments.cue_segmenter import CueSegmenter
 from models.instruments.segmenter import ToolSegmenter
 from models.learning.stored import Description, StoredArrays
 from models.skill.model import SkillModel
 
-FORMAT = 2  # names the kind of its event detector
+FORMAT = 2  # names the kind of its event detector, and of its segmenter
 READABLE_FORMATS = (1, FORMAT)
 MAX_UNPACKED_BYTES = 200_000_000
 MANIFEST, WEIGHTS = "manifest.json", "weights.safetensors"
@@ -79,13 +81,19 @@ class Bundle:
                 restore_detector(detector, arrays) if detector else None,
                 SkillModel.restore(skill, arrays, family_of) if skill else None,
                 manifest["card"],
-                ToolSegmenter.restore(segmenter, arrays) if segmenter else None,
+                _restore_segmenter(segmenter, arrays) if segmenter else None,
                 manifest["format"],
             )
         except ModelError:
             raise
         except Exception as error:
             raise ModelError("The model bundle is damaged, or is not a model bundle.") from error
+
+
+def _restore_segmenter(described: Description, arrays: StoredArrays) -> ToolSegmenter:
+    if described.get("kind") == AdaptedDetector.kind:
+        return AdaptedDetector.restore(described, arrays)
+    return CueSegmenter.restore(described, arrays)
 
 
 def signals_read(*parts: EventDetector | SkillModel | ToolSegmenter | None) -> frozenset[str]:

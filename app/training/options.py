@@ -15,8 +15,8 @@ class TrainingOptions(Input):
     )
     segmenter: Literal["keep", "train", "cues"] = Field(
         default="keep",
-        description="What finds instruments: the active model's segmenter or else the default, "
-        "a new segmenter, or the rule of colour and location.",
+        description="What finds instruments: the active model's segmenter, or else the site's "
+        "adapted detector or the default; a new segmenter; or the rule of colour and location.",
     )
     fine_masks: bool = Field(
         default=False,
@@ -35,3 +35,7 @@ class TrainingOptions(Input):
         default=True, description="For open surgery: cross-validate the other paths too."
     )
     seed: int = Field(default=0, ge=0, lt=2**31)
+
+
+class AdaptationOptions(Input):
+    cases: int  # that the site had when the job was ordered

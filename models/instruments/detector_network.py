@@ -1,5 +1,6 @@
 """A light decoder from DINOv2's patches and the picture's pixels to instrument masks and tips."""
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -9,12 +10,20 @@ from torch.nn import functional
 PATCH_CHANNELS = 384
 PIXELS_PER_PATCH = 8
 MOST_TIPS = 4  # in one picture
+BEARINGS = 8  # that a shaft can take from its tip, evenly around the circle
 
 
 class Maps(NamedTuple):
     masks: Tensor  # logits, at 8 times the grid of patches
-    tips: Tensor  # logits, at twice the grid
-    directions: Tensor  # near a tip, a vector towards its instrument's port; at twice the grid
+    # Logits at twice the grid, with one map for each bearing. Two tips that touch come from
+    # different ports, and so lie in different maps.
+    tips: Tensor
+
+
+def bearing_vectors(device: torch.device) -> Tensor:
+    """Returns 2 x BEARINGS: the x and y of each bearing's unit vector."""
+    angles = torch.arange(BEARINGS, device=device) * math.tau / BEARINGS
+    return torch.stack([angles.cos(), angles.sin()])
 
 
 class DetectorNetwork(nn.Module):
@@ -30,11 +39,12 @@ class DetectorNetwork(nn.Module):
         self.patches = nn.Sequential(nn.Dropout2d(dropout), _block(PATCH_CHANNELS, 96, kernel=1))
         self.down = nn.ModuleList([_halving(6, 16), _halving(16, 24), _halving(24, 32)])
         self.context = nn.Sequential(
-            nn.Conv2d(96 + 32, 64, 1), _Residual(64), _Residual(64, dilation=2)
+            nn.Conv2d(96 + 32, 64, 1), _Residual(64), _Residual(64, dilation=2), _Residual(64)
         )
         self.to_middle = nn.Sequential(nn.Conv2d(64 + 96, 4 * 24, 1), nn.PixelShuffle(2))
         self.middle = nn.Sequential(_block(24 + 24, 32), _Residual(32, dilation=2))
-        self.heads = nn.Conv2d(32, 4, 3, padding=1)
+        self.masks = nn.Conv2d(32, 1, 3, padding=1)
+        self.tips = nn.Sequential(_Residual(32), nn.Conv2d(32, BEARINGS, 3, padding=1))
         self.to_fine = nn.Conv2d(32, 16, 1)
         self.fine = nn.Sequential(
             _block(16, 16), nn.Conv2d(16, 4, 3, padding=1), nn.PixelShuffle(2)
@@ -49,10 +59,9 @@ class DetectorNetwork(nn.Module):
         middle = self.middle(
             torch.cat([self.to_middle(torch.cat([coarse, semantic], 1)), middle], 1)
         )
-        masks, tips, directions = self.heads(middle).split([1, 1, 2], 1)
         detail = self.fine(_enlarged(self.to_fine(middle), 2) + fine)
         # The offsets start training at about the share of pixels that each map marks.
-        return Maps(_enlarged(masks, 4) + detail - 2, tips - 4.5, directions)
+        return Maps(_enlarged(self.masks(middle), 4) + detail - 2, self.tips(middle) - 5.5)
 
 
 def _colours(images: Tensor) -> Tensor:

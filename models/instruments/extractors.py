@@ -1,7 +1,7 @@
 """The signals that are made from instrument masks: `tool` for models, and `masks` for viewing."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -10,8 +10,9 @@ from torch.nn import functional
 from models.features.backbone import Weights
 from models.features.batch import Batch
 from models.features.extractor import Extractor, sampled_spec
+from models.instruments.cue_segmenter import CueSegmenter, ToolFrames
 from models.instruments.cues import cue_masks
-from models.instruments.segmenter import ToolFrames, ToolSegmenter
+from models.instruments.segmenter import ToolSegmenter
 from models.instruments.shipped import shipped_detector
 
 GRIDS = (3, 4, 5)
@@ -30,21 +31,17 @@ def cue_finder(in_body: bool) -> MaskFinder:
     return MaskFinder("cues", lambda batch: cue_masks(batch, in_body))
 
 
-def default_finder(weights: Weights, in_body: bool) -> MaskFinder:
-    """Returns the shipped detector where it applies, and elsewhere the rule of colour."""
-    if detector := shipped_detector(weights, in_body):
+def mask_finder(weights: Weights, segmenter: ToolSegmenter | None, in_body: bool) -> MaskFinder:
+    """Returns the site's own segmenter, or else the shipped detector, or else the colour rule."""
+    if isinstance(segmenter, CueSegmenter):
+        return MaskFinder(
+            f"{segmenter.digest}-{weights.identity}",
+            lambda batch: segmenter.masks(ToolFrames.of(batch, weights, in_body, segmenter.fine)),
+        )
+    weights = replace(weights, fine=bool(segmenter and segmenter.fine))
+    if detector := shipped_detector(weights, in_body, segmenter):
         return MaskFinder(detector.identity, lambda batch: batch.once(detector).masks)
     return cue_finder(in_body)
-
-
-def mask_finder(weights: Weights, segmenter: ToolSegmenter | None, in_body: bool) -> MaskFinder:
-    """Returns the site's own segmenter if there is one, and else the default."""
-    if not segmenter:
-        return default_finder(weights, in_body)
-    return MaskFinder(
-        f"{segmenter.digest}-{weights.identity}",
-        lambda batch: segmenter.masks(ToolFrames.of(batch, weights, in_body, segmenter.fine)),
-    )
 
 
 def grid_columns(side: int) -> tuple[str, ...]:

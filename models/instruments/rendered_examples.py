@@ -11,7 +11,7 @@ from torch import Tensor
 
 from models.arrays import Array
 from models.features.backbone import Weights
-from models.features.runtime import Runtime, load_backbone
+from models.features.runtime import choose_runtime, load_backbone
 from models.instruments.detector_network import MOST_TIPS, PIXELS_PER_PATCH
 from models.rendering.random_scene import random_scene
 from models.rendering.render import Rendering, render
@@ -42,7 +42,7 @@ def rendered_examples(seeds: range, weights: Weights) -> Examples:
     size = weights.architecture.input_size
     renderings = [render(random_scene(seed), size) for seed in seeds]
     pictures = [each.pixels for each in renderings]
-    embed = load_backbone(weights, Runtime(torch.device("cpu"), "float32"))
+    embed = load_backbone(weights, choose_runtime(weights.architecture, "cpu"))
     patches = embed(_squares(pictures, size) / 255)[1].half()
     side = PIXELS_PER_PATCH * patches.shape[-1]
     tips = torch.stack([_tips(each) for each in renderings])

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from models.instruments.cue_segmenter import CueSegmenter, ToolFrames
 from models.instruments.network import SegmenterNetwork
-from models.instruments.segmenter import ToolFrames, ToolSegmenter
 from models.progress import Progress, ignore_progress
 
 LEAST_FRAMES = 32
@@ -50,13 +50,9 @@ def objectness(frames: ToolFrames) -> Tensor:
     return torch.sigmoid(2 * functional.interpolate(maps, frames.images.shape[2:], mode="bilinear"))
 
 
-def anchors(frames: ToolFrames, detected: Tensor | None) -> tuple[Tensor, Tensor]:
-    """Returns each pixel's likely class, and whether that is sure enough to learn from.
-
-    The shipped detector's masks decide, where it applies. Elsewhere the colour cue does.
-    """
-    agreement = 0.7 * objectness(frames) + 0.3 * frames.cues if detected is None else detected
-    agreement = agreement * frames.lit
+def anchors(frames: ToolFrames) -> tuple[Tensor, Tensor]:
+    """Returns each pixel's likely class, and whether that is sure enough to learn from."""
+    agreement = (0.7 * objectness(frames) + 0.3 * frames.cues) * frames.lit
     tool = agreement > TOOL_ABOVE
     return tool.float(), (tool | (agreement < BACKGROUND_BELOW)).float()
 
@@ -64,18 +60,16 @@ def anchors(frames: ToolFrames, detected: Tensor | None) -> tuple[Tensor, Tensor
 def train_segmenter(
     frames: ToolFrames,
     masks: dict[int, Tensor],
-    detected: Tensor | None,
     fine: bool = False,
     seed: int = 0,
     on_progress: Progress = ignore_progress,
-) -> ToolSegmenter:
+) -> CueSegmenter:
     """Returns a segmenter trained on the frames' anchors, and on their masks where given.
 
     `frames` are in order of time. `masks` are by the frame's index, and have its image's size.
-    `detected` holds the shipped detector's mask of every frame, if it applies.
     """
     torch.manual_seed(seed)
-    targets, weights = anchors(frames, detected)
+    targets, weights = anchors(frames)
     if masks:
         weights *= UNMASKED_WEIGHT
         masked = torch.tensor(list(masks))
@@ -104,7 +98,7 @@ def train_segmenter(
         optimiser.step()
         schedule.step()
         on_progress((step + 1) / steps)
-    return ToolSegmenter(network, fine)
+    return CueSegmenter(network, fine)
 
 
 def _anchor_loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """Segments the instruments in a folder of pictures."""
 
+import sys
 from collections.abc import Generator, Sequence
 from pathlib import Path
 
@@ -75,7 +76,15 @@ def _train(
     if len(examples) < LEAST_FRAMES and not labelled:
         return None
     with progress_bar("Training") as advance:
-        return examples.train(0, advance)
+        if labelled or not examples.adapts_detector:
+            return examples.train(0, advance)
+        adaptation = examples.adapt(advance)
+    overlaps = f"{adaptation.overlap_before:.3f} to {adaptation.overlap_after:.3f}"
+    verdict = "is used" if adaptation.adopted else "is not used"
+    print(
+        f"Adapting took the check's IoU from {overlaps}, so the result {verdict}.", file=sys.stderr
+    )
+    return adaptation.detector if adaptation.adopted else None
 
 
 def _images_in(folder: Path) -> list[Path]:

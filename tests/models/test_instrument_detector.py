@@ -15,7 +15,7 @@ from models.features.batch import Batch
 from models.features.framing import FRAME_SIZE
 from models.features.runtime import Runtime
 from models.instruments.detector import DETECTOR_FILE, decode, detect_instruments
-from models.instruments.detector_network import Maps
+from models.instruments.detector_network import BEARINGS, Maps
 from models.instruments.detector_training import SCENES_PER_SEED, make_detector
 from models.rendering.random_scene import random_scene
 from models.rendering.render import render
@@ -87,14 +87,26 @@ def test_a_blank_frame_holds_no_instrument():
 
 
 def test_a_tip_is_placed_between_cells_and_only_on_an_instrument():
-    masks, tips = torch.full((1, 1, 96, 96), -9.0), torch.full((1, 1, 24, 24), -9.0)
+    masks, tips = torch.full((1, 1, 96, 96), -9.0), torch.full((1, BEARINGS, 24, 24), -9.0)
     masks[..., 16:40, 40:] = 9
-    tips[..., 5:8, 11:13] = tips[..., 18:21, 3:5] = 2
-    directions = torch.tensor([0.5, 0])[None, :, None, None].expand(1, 2, 24, 24)
-    detections = decode(Maps(masks, tips, directions))
+    tips[:, 0, 5:8, 11:13] = tips[:, 0, 18:21, 3:5] = 2
+    tips[:, 0, 6, 13] = -4  # or two cells would tie for the peak
+    tips[:, (-1, 1), 5:8, 11:13] = 0
+    detections = decode(Maps(masks, tips))
     assert (detections.confidences[0] > 0).tolist() == [True, False, False, False]
     assert detections.tips[0, 0].tolist() == pytest.approx([12 / 24, 6.5 / 24], abs=0.003)
-    assert detections.directions[0, 0].tolist() == pytest.approx([1, 0])
+    assert detections.directions[0, 0].tolist() == pytest.approx([1, 0], abs=1e-4)
+
+
+def test_tips_that_touch_are_told_apart_by_their_shafts():
+    masks, tips = torch.full((1, 1, 96, 96), -9.0), torch.full((1, BEARINGS, 24, 24), -9.0)
+    masks[..., 40:56, :] = 9
+    for bearing, column in ((0, 12), (BEARINGS // 2, 11)):
+        tips[:, bearing, 11:14, column - 1 : column + 2] = 0
+        tips[:, (bearing - 1, bearing + 1), 12, column] = -1
+    detections = decode(Maps(masks, tips))
+    assert (detections.confidences[0] > 0).tolist() == [True, True, False, False]
+    assert sorted(detections.directions[0, :2, 0].tolist()) == pytest.approx([-1, 1], abs=1e-3)
 
 
 def test_another_backbone_is_refused():

@@ -43,7 +43,7 @@ def run(job: Job, options: RescoringOptions, lease: Lease, stages: Stages) -> No
     with stages.stage("rescoring", job.progress, 1) as advance:
         done = 0
         while done < len(case_ids) and (done == 0 or time.monotonic() < turn_ends):
-            _rescore(case_ids[done], pipeline, lease)
+            rescore_case(case_ids[done], pipeline, lease)
             done += 1
             advance(done / len(case_ids))
     if done < len(case_ids):
@@ -55,7 +55,7 @@ def run(job: Job, options: RescoringOptions, lease: Lease, stages: Stages) -> No
             pass
 
 
-def _rescore(case_id: UUID, pipeline: Pipeline[Any], lease: Lease) -> None:
+def rescore_case(case_id: UUID, pipeline: Pipeline[Any], lease: Lease) -> None:
     """Assesses one case from its stored signals, or queues a new analysis if they are lacking."""
     with lease.transaction() as session:
         analysis = session.scalar(select(Case.job_id).where(Case.id == case_id))

@@ -13,6 +13,7 @@ from app.training.tables import ActiveModel
 from models.bundle import Bundle
 from models.errors import ModelError
 from worker.analysis.pipeline import LoadedModel, Pipeline
+from worker.store.adaptations import adapted_detector
 from worker.store.procedures import site_method
 
 
@@ -34,6 +35,11 @@ def active_model(service: Service, procedure_name: str) -> LoadedModel | None:
 
 
 def active_pipeline(service: Service, procedure_name: str) -> Pipeline[Any]:
-    """Returns the pipeline that assesses the procedure's cases, with its active model if any."""
+    """Returns the pipeline that assesses the procedure's cases, with its active model if any.
+
+    A model finds instruments as it did when it was trained, whatever the site has adopted since.
+    """
     method = site_method(service, procedure_name)
-    return method.pipeline(active_model(service, method.procedure.name))
+    if model := active_model(service, method.procedure.name):
+        return method.pipeline(model)
+    return method.training_pipeline((), adapted_detector(service, method.procedure))
