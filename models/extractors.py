@@ -61,7 +61,7 @@ def _newest(
         extractors.append(flow_extractor(rate))
     if in_body:
         extractors.append(overlay_extractor(masks, rate))
-    if detector := shipped_detector(weights, in_body):
+    if detector := shipped_detector(weights, in_body, segmenter):
         extractors.append(tips_extractor(detector, rate))
     if in_body and can_measure_obscuration(weights):
         extractors.append(obscuration_extractor(weights, rate))

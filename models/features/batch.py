@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
+import torch
 from torch import Tensor
 from torch.nn import functional
 
@@ -107,9 +108,15 @@ class Batch:
     def lit(self, images: Tensor) -> Tensor:
         """Which pixels of these square crops are neither border, deep shadow nor under an inset."""
         lit = images.amax(1, keepdim=True) > self._black
-        if self._covered is None or images.shape[2] != images.shape[3]:
+        if self._covered is None:
             return lit
-        return lit & (crop(self._covered, self.boxes, images.shape[3]) < 0.5)
+        return lit & self.uncovered(images)
+
+    def uncovered(self, maps: Tensor) -> Tensor:
+        """Which pixels of these square maps of the crops lie under no inset."""
+        if self._covered is None:
+            return torch.ones_like(maps[:, :1], dtype=torch.bool)
+        return crop(self._covered, self.boxes, maps.shape[3]) < 0.5
 
     def lit_in_frame(self, stride: int) -> Tensor:
         """As `lit`, but for every `stride`-th pixel of the whole frames."""

@@ -2,7 +2,6 @@
 
 import io
 import logging
-import sys
 import tempfile
 import warnings
 from collections.abc import Callable
@@ -18,24 +17,17 @@ from torch import Tensor
 from models.arrays import Array
 from models.features.backbone import Backbone, Weights
 from models.hardware.cores import usable_cores
+from models.hardware.openvino import import_openvino
 
 CALIBRATION_IMAGES = 32
 RECIPE = 1  # raise it when the calibration changes, so that cached networks are made again
-
-
-def _without_telemetry() -> Any:
-    # OpenVINO and NNCF report their use through this package, and use stubs if it will not import.
-    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-    import openvino
-
-    return openvino
 
 
 def load_int8(weights: Weights) -> Callable[[Tensor], tuple[Tensor, Tensor]]:
     """Quantises once, and keeps the result beside the downloaded weights."""
     from huggingface_hub import cached_assets_path
 
-    openvino = _without_telemetry()
+    openvino = import_openvino()
     version = openvino.__version__.split("-")[0]
     folder = cached_assets_path("surgiscore") / f"{weights.identity}-int8-{RECIPE}-{version}"
     if not folder.exists():
@@ -70,7 +62,7 @@ def load_int8(weights: Weights) -> Callable[[Tensor], tuple[Tensor, Tensor]]:
 
 
 def _quantise(weights: Weights) -> Any:
-    openvino = _without_telemetry()
+    openvino = import_openvino()
     import nncf
 
     nncf.set_log_level(logging.ERROR)

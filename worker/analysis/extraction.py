@@ -15,7 +15,7 @@ from models.features.signal import Signal
 from models.progress import Progress, ignore_progress
 from worker.analysis.inference import Inference
 from worker.analysis.keeping import Checkpoints, Extracted, ExtractionDetails, Piece
-from worker.analysis.layouts import first_sample_needed, with_layouts
+from worker.analysis.layouts import first_sample_needed, judge_by, with_layouts
 from worker.video.decoder_choice import DecoderChoice, with_best_decoder
 from worker.video.files import VideoError
 from worker.video.picture import Size
@@ -36,14 +36,17 @@ def extract(
     max_hours: float = MAX_HOURS,
     size: Size = FRAME_SIZE,
     start: float = 0.0,
+    view: Extractor | None = None,
 ) -> Extracted:
     """Returns each extractor's signal, going on from where the checkpoints end.
 
-    The extractors must share one rate. `start` is the time of the first picture.
+    The extractors must share one rate. `start` is the time of the first picture. `view`, the
+    extractor of that signal, tells the endoscope from a room where a frame shows both.
     """
     (rate,) = {extractor.spec.rate for extractor in extractors}
     neighbours = any(extractor.reads_neighbours for extractor in extractors)
     layouts = any(extractor.reads_layout for extractor in extractors)
+    judge = judge_by(view, runtime) if view else None
 
     def measure(batch: Batch) -> dict[str, Array]:
         return {extractor.spec.name: extractor.run(batch).cpu().numpy() for extractor in extractors}
@@ -67,7 +70,7 @@ def extract(
         )
         pictures = sampler.pictures()
         if layouts:
-            pictures = with_layouts(pictures, first_measured)
+            pictures = with_layouts(pictures, first_measured, judge)
         batches: list[_Measured] = []
         saved_batches = 0
         with closing(Inference(measure, runtime, neighbours).over(pictures)) as results:

@@ -10,8 +10,13 @@ from dataclasses import dataclass, field
 
 import torch
 
+from models.arrays import Array
+from models.features.batch import Batch
+from models.features.extractor import Extractor
+from models.features.layout.choice import Judge
 from models.features.layout.finding import Evidence, find_layouts
 from models.features.layout.geometry import Layout
+from models.features.runtime import Runtime
 from worker.video.picture import Picture
 
 BLOCK = 48  # samples
@@ -28,8 +33,19 @@ def first_sample_needed(sample: int) -> int:
     return sample // BLOCK * BLOCK - CONTEXT
 
 
+def judge_by(view: Extractor, runtime: Runtime) -> Judge:
+    """Returns a judge that asks the extractor of the `view` signal."""
+
+    @torch.no_grad()
+    def not_outside(image: Array) -> float:
+        batch = Batch(torch.from_numpy(image)[None].to(runtime.device), runtime)
+        return 1 - float(view.run(batch)[0, view.spec.columns.index("outside")])
+
+    return not_outside
+
+
 def with_layouts(
-    pictures: Generator[Picture, None, None], first_sample: int = 0
+    pictures: Generator[Picture, None, None], first_sample: int = 0, judge: Judge | None = None
 ) -> Generator[Picture, None, None]:
     """Yields the pictures of `FRAME_SIZE`, from the one that shows `first_sample`, with layouts."""
     held: list[tuple[Picture, Evidence]] = []
@@ -44,7 +60,7 @@ def with_layouts(
         nonlocal held, next_sample
         stop = start + BLOCK
         near = [each for each in held if start - CONTEXT <= _place(each[0]) < stop + CONTEXT]
-        layouts = find_layouts([evidence for _, evidence in near])
+        layouts = find_layouts([evidence for _, evidence in near], judge)
         for (picture, _), layout in zip(near, layouts, strict=True):
             if next_sample <= _place(picture) < stop:
                 yield LaidOutPicture(**vars(picture), layout=layout)

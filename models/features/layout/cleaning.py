@@ -22,7 +22,7 @@ def cleaned(frames: Tensor, layouts: Sequence[Layout]) -> Tensor:
     """
     images = frames.cpu().numpy()
     results = [
-        image if layout.plain else _cleaned(image, layout)
+        image if layout.plain else cleaned_image(image, layout)
         for image, layout in zip(images, layouts, strict=True)
     ]
     return torch.from_numpy(np.stack(results)).to(frames.device)
@@ -37,7 +37,8 @@ def covered(frames: Tensor, layouts: Sequence[Layout]) -> Tensor:
     return maps
 
 
-def _cleaned(image: Array, layout: Layout) -> Array:
+def cleaned_image(image: Array, layout: Layout) -> Array:
+    """Returns a copy in which all around the picture is border, and insets are painted over."""
     result = np.full_like(image, layout.border_level)
     picture = result[layout.picture.pixels]
     picture[:] = image[layout.picture.pixels]

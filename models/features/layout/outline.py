@@ -9,15 +9,17 @@ import numpy as np
 from models.arrays import Array
 from models.features.framing import BLACK, BRIGHTEST_BORDER
 from models.features.layout.geometry import Box, Colour, Layout, outermost
-from models.features.layout.panes import Pane, best_part
+from models.features.layout.panes import Pane, part_scores
 
 THICKEST_TEXT = 5  # pixels; what is thinner is no part of a picture
-SAME_COLOUR = 6  # of 255
+NOISE, SAME_COLOUR, SHARP_END = 3, 6, 20  # of 255
+SMALLEST_BORDER = 0.04  # of the pane
 PROBE = 4  # pixels a side, of the patches from which a border's colour is read
 SEAM_MARGIN = 2  # pixels over which scaling and compression smear an inset
 SMALLEST_PICTURE = 0.03  # of the frame; less is a glint in the dark
-SMALLEST_INSET = 0.01
+SMALLEST_PATCH = 0.01  # of the frame; less is an icon or a word
 KINDRED = 0.4  # of the picture's likeness to an endoscope: a lit patch with more is part of it
+FAINT, LEAST_CONTENT = 32, 0.03  # so much of an inset is so much brighter than the border
 LEAST_FOREIGN = 12  # lit pixels beside the picture that make a frame worth cleaning
 
 
@@ -27,13 +29,15 @@ def outline(images: Sequence[Array], pane: Pane, likeness: Array) -> Layout:
     height, width = brightest.shape[:2]
     frame = Box(0, 0, width, height)
     level, backdrop = _border(brightest, darkest, pane.box)
-    lit = reduce(np.maximum, cv2.split(brightest)) > level + 255 * BLACK
+    brightness = reduce(np.maximum, cv2.split(brightest))
+    lit = brightness > level + 255 * BLACK
     shown = np.zeros_like(lit)
     shown[pane.box.pixels] = lit[pane.box.pixels]
     if backdrop:
         shown &= ~(is_colour(brightest, backdrop) & is_colour(darkest, backdrop))
-    # A rectangle with nothing in it is only a piece of the border.
-    covers = [box for box in pane.covered_by if shown[box.grown(-SEAM_MARGIN).pixels].any()]
+    # A rectangle with nothing in it is only a piece of the border, or of a shadow.
+    bright = shown & (brightness > level + FAINT)
+    covers = [box for box in pane.covered_by if bright[box.pixels].mean() >= LEAST_CONTENT]
     for box in covers:
         shown[box.pixels] = False
 
@@ -50,10 +54,10 @@ def outline(images: Sequence[Array], pane: Pane, likeness: Array) -> Layout:
     return Layout(picture, outermost(insets), plain, level, backdrop)
 
 
-def is_colour(image: Array, colour: Colour) -> Array:
+def is_colour(image: Array, colour: Colour, tolerance: int = SAME_COLOUR) -> Array:
     """Returns which pixels have the colour, as nearly as compression leaves it."""
     middle = np.array(colour, float)
-    return cv2.inRange(image, middle - SAME_COLOUR, middle + SAME_COLOUR) > 0
+    return cv2.inRange(image, middle - tolerance, middle + tolerance) > 0
 
 
 def _border(brightest: Array, darkest: Array, pane: Box) -> tuple[int, Colour | None]:
@@ -69,27 +73,29 @@ def _border(brightest: Array, darkest: Array, pane: Box) -> tuple[int, Colour | 
             if brightest[probe].size:
                 high, low = brightest[probe].max((0, 1)), darkest[probe].min((0, 1))
                 if (high - low).max() <= SAME_COLOUR:
-                    colours.append((high.astype(int) + low) // 2)
+                    colours.append(tuple(((high.astype(int) + low) // 2).tolist()))
     level, backdrop = 0, None
-    for colour in colours:
-        if sum(np.abs(colour - other).max() <= SAME_COLOUR // 2 for other in colours) < 2:
+    for colour in sorted(set(colours)):
+        alike = sum(np.abs(np.subtract(colour, other)).max() <= NOISE for other in colours)
+        if alike < 2 or max(colour) <= SAME_COLOUR:  # black needs no finding
             continue
-        if colour.max() < 255 * BRIGHTEST_BORDER:
-            level = max(level, int(colour.max()))
-        elif _fills_the_rim(brightest, darkest, rim, tuple(colour.tolist())):
-            backdrop = tuple(colour.tolist())
+        if _ends_sharply(brightest[rim.pixels], darkest[rim.pixels], colour):
+            if max(colour) < 255 * BRIGHTEST_BORDER:
+                level = max(level, *colour)
+            else:
+                backdrop = colour
     return level, backdrop
 
 
-def _fills_the_rim(brightest: Array, darkest: Array, rim: Box, colour: Colour) -> bool:
-    """Haze under a still camera has one colour too, but it fades where a backdrop ends sharply."""
-    coloured = (is_colour(brightest, colour) & is_colour(darkest, colour))[rim.pixels]
+def _ends_sharply(brightest: Array, darkest: Array, colour: Colour) -> bool:
+    """Haze or shadow under a still camera has one colour too, but it fades into the picture."""
+    coloured = is_colour(brightest, colour, NOISE) & is_colour(darkest, colour, NOISE)
     flat = cv2.morphologyEx(coloured.view(np.uint8), cv2.MORPH_OPEN, _square(THICKEST_TEXT))
-    beyond = cv2.dilate(flat, _square(7)) > cv2.dilate(flat, _square(5))
-    if flat.mean() < 0.1 or not beyond.any():
+    beyond = cv2.dilate(flat, _square(9)) > cv2.dilate(flat, _square(7))
+    if flat.mean() < SMALLEST_BORDER or not beyond.any():
         return False
-    distances = np.abs(darkest[rim.pixels][beyond].astype(int) - colour).max(1)
-    return bool(np.median(distances) > 4 * SAME_COLOUR)
+    distances = [np.abs(image[beyond].astype(int) - colour) for image in (brightest, darkest)]
+    return bool(np.median(np.hstack(distances).max(1)) > SHARP_END)
 
 
 def _picture_and_others(shown: Array, likeness: Array) -> tuple[Box, list[Box]]:
@@ -100,14 +106,16 @@ def _picture_and_others(shown: Array, likeness: Array) -> tuple[Box, list[Box]]:
     if count <= 2:
         return boxes[1] if count == 2 else Box(0, 0, 0, 0), []
     likeness = cv2.resize(likeness, shown.shape[::-1], interpolation=cv2.INTER_NEAREST)
-    main = best_part(patches, likeness, solid) or 1
+    scores, means = part_scores(patches, likeness, solid)
+    main = 1 + int(scores[1:].argmax())  # patch 0 is all that is unlit
     areas = stats[:, cv2.CC_STAT_AREA]
-    means = np.bincount(patches.ravel(), likeness.ravel()) / np.maximum(areas, 1)
     picture, others = boxes[main], []
     for patch in range(1, count):
+        if areas[patch] < SMALLEST_PATCH * shown.size:
+            continue
         if means[patch] >= KINDRED * means[main]:
             picture = picture.union(boxes[patch])
-        elif areas[patch] >= SMALLEST_INSET * shown.size:
+        else:
             others.append(boxes[patch])
     return picture, others
 

@@ -3,18 +3,16 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from models.arrays import Array
 from models.features.layout.geometry import Box, outermost
+from models.features.layout.thumbnails import cells_of
 
-CELL = 4  # pixels a side, of the maps here
-DARK = 24  # of 255
-# What a cell is still worth if it has no warm colour, as under fluorescence, or does not change.
-COLOURLESS, UNCHANGING = 0.15, 0.2
-FULL_WARMTH, FULL_CHANGE = 0.25, 12
-SIZE_POWER = 0.6  # under 1, so that a small endoscopic picture wins over a large room
+SIZE_POWER = 0.75  # under 1, so that a small endoscopic picture can win over a large room
+SMALLEST_RIVAL = 0.035  # of the frame; less is a thumbnail
+LEAST_RIVAL_SCORE = 0.1  # of the best part's
+MOST_CANDIDATES = 3
 
 
 class Pane(NamedTuple):
@@ -22,55 +20,51 @@ class Pane(NamedTuple):
     covered_by: tuple[Box, ...]
 
 
-def thumbnail(image: Array) -> Array:
-    height, width = image.shape[:2]
-    return cv2.resize(image, (width // CELL, height // CELL), interpolation=cv2.INTER_AREA)
+class Candidate(NamedTuple):
+    pane: Pane
+    score: float  # grows with its size and its likeness to an endoscope's picture
+    likeness: float
 
 
-def endoscope_likeness(thumbnails: Sequence[Array]) -> Array:
-    """Returns, for each cell of each frame, how like an endoscope's picture it is, from 0 to 1.
-
-    Tissue is redder than a room or an ultrasound, and it moves where a room or a panel does not.
-    """
-    red, green, blue = np.stack(thumbnails).transpose(3, 0, 1, 2).astype(np.float32, order="C")
-    brightest = np.maximum(np.maximum(red, green), blue)
-    warmth = ((red - green) / (brightest + DARK) / FULL_WARMTH).clip(0, 1)
-    change = np.ones_like(brightest)
-    if len(thumbnails) > 1:
-        steps = (np.abs(np.diff(brightest, axis=0)) / FULL_CHANGE).clip(0, 1)
-        # The lesser of the two, as everything changes once when the layout does.
-        change = np.minimum(np.concatenate([steps[:1], steps]), np.concatenate([steps, steps[-1:]]))
-    return (brightest > DARK) * (COLOURLESS + warmth) * (UNCHANGING + change)
-
-
-def best_part(parts: Array, likeness: Array, counted: Array) -> int:
-    """Returns the number of the part whose `counted` cells are most like an endoscope's."""
-    totals = np.bincount(parts.ravel(), (likeness * counted).ravel())
+def part_scores(parts: Array, likeness: Array, counted: Array) -> tuple[Array, Array]:
+    """Returns the score and the mean likeness of each numbered part, over its `counted` cells."""
     sizes = np.bincount(parts.ravel(), counted.ravel())
-    return int(np.argmax(totals / np.maximum(sizes, 1) ** (1 - SIZE_POWER)))
+    means = np.bincount(parts.ravel(), (likeness * counted).ravel()) / np.maximum(sizes, 1)
+    return means * sizes**SIZE_POWER, means
 
 
-def endoscope_pane(frame: Box, rectangles: Sequence[Box], likeness: Array) -> Pane:
-    """Returns the bounds of the endoscope's part, and the rectangles that lie over them."""
+def candidate_panes(frame: Box, rectangles: Sequence[Box], likeness: Array) -> list[Candidate]:
+    """Returns the part that looks most like the endoscope's, and then any that might be instead."""
     if not rectangles:
-        return Pane(frame, ())
-    # Cells are of one part if they lie in just the same rectangles.
-    parts = np.zeros(likeness.shape, np.int64)
-    for number, box in enumerate(rectangles):
-        cells = parts[_cells(box).pixels]
-        cells += parts.max() + 1
-        if number % 8 == 7:
-            parts = np.unique(parts, return_inverse=True)[1]
-    parts = np.unique(parts, return_inverse=True)[1]
-    row, column = np.argwhere(parts == best_part(parts, likeness, likeness > 0))[0]
-    cell = Box(column, row, column + 1, row + 1)
-    pane = frame
+        return [Candidate(Pane(frame, ()), 1, 1)]
+    parts = _parts(rectangles, likeness.shape)
+    scores, means = part_scores(parts, likeness, likeness > 0)
+    best, *others = np.argsort(-scores, kind="stable")
+    is_rival = np.bincount(parts.ravel()) >= SMALLEST_RIVAL * parts.size
+    is_rival &= scores > LEAST_RIVAL_SCORE * scores[best]
+    chosen = [best, *(part for part in others if is_rival[part])][:MOST_CANDIDATES]
+    return [
+        Candidate(_pane(frame, rectangles, parts == part), scores[part], means[part])
+        for part in chosen
+    ]
+
+
+def _parts(rectangles: Sequence[Box], shape: tuple[int, ...]) -> Array:
+    """Numbers the cells, so that those that lie in just the same rectangles share a number."""
+    parts, count = np.zeros(shape, np.intp), 1
     for box in rectangles:
-        if _cells(box).holds(cell):
-            pane = pane.intersection(box)
-    over = [box.intersection(pane) for box in rectangles if not _cells(box).holds(cell)]
-    return Pane(pane, outermost([box for box in over if box.area]))
+        parts[cells_of(box).pixels] += count
+        used = np.bincount(parts.ravel()) > 0
+        parts, count = (used.cumsum() - 1)[parts], int(used.sum())
+    return parts
 
 
-def _cells(box: Box) -> Box:
-    return Box(*((side + CELL // 2) // CELL for side in box))
+def _pane(frame: Box, rectangles: Sequence[Box], part: Array) -> Pane:
+    row, column = np.argwhere(part)[0].tolist()
+    cell = Box(column, row, column + 1, row + 1)
+    bounds = frame
+    for box in rectangles:
+        if cells_of(box).holds(cell):
+            bounds = bounds.intersection(box)
+    over = [box.intersection(bounds) for box in rectangles if not cells_of(box).holds(cell)]
+    return Pane(bounds, outermost([box for box in over if box.area]))

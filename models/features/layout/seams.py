@@ -11,16 +11,18 @@ import numpy as np
 
 from models.arrays import Array
 
-LEAST_STEP = 5  # of 255, in any channel
+LEAST_STEP, COLOUR_STEP = 5, 10  # of 255, in any channel
+DARK = 24
 FLAT = 1  # the largest step within a drawn area of one colour, once it has been compressed
 FULL = 255  # a map's value where something holds in every frame
+BESIDE = 230  # a little less, so that a seam is still placed on the step itself
 
 
 class Seams(NamedTuple):
     """Maps of the boundaries between pixels along one axis, as shares of `FULL`.
 
     Row `n` is the boundary before row `n` of the frame, or before its column `n`. Where neither
-    map is set, both sides have one flat colour, which says nothing either way.
+    map is set, both sides are flat and dark, which says nothing either way.
     """
 
     step: Array  # the colour jumps
@@ -37,7 +39,11 @@ def find_seams(image: Array) -> FrameSeams:
     planes = cv2.split(image)
     down = _steps_down(planes)
     across = _steps_down([cv2.transpose(plane) for plane in planes])
-    return FrameSeams(_seams(across, cv2.transpose(down)), _seams(down, cv2.transpose(across)))
+    brightness = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    return FrameSeams(
+        _seams(across, cv2.transpose(down), cv2.transpose(brightness)),
+        _seams(down, cv2.transpose(across), brightness),
+    )
 
 
 def mean_seams(frames: Sequence[FrameSeams]) -> FrameSeams:
@@ -64,12 +70,17 @@ def _steps_down(planes: Sequence[Array]) -> Array:
     return steps
 
 
-def _seams(steps: Array, along: Array) -> Seams:
+def _seams(steps: Array, along: Array, brightness: Array) -> Seams:
     padded = cv2.copyMakeBorder(steps, 2, 2, 0, 0, cv2.BORDER_REPLICATE)
     beside = np.maximum(padded[1:-3], padded[3:-1])
     # Only one flank need be calm, as the other may be an inset's own outline.
     calmer_flank = np.minimum(padded[:-4], padded[4:])
     # Scaling may share a step between two boundaries, so one need only be nearly the largest.
     is_step = (steps >= LEAST_STEP) & (steps >= beside - beside // 4) & (steps // 2 > calmer_flank)
-    is_flat = np.maximum(np.maximum(steps, beside), along) <= FLAT
-    return Seams(is_step.view(np.uint8) * FULL, (~(is_step | is_flat)).view(np.uint8) * FULL)
+    # Video keeps colour more coarsely than brightness, so a step of colour may lie one pixel off.
+    of_colour = is_step & (steps >= COLOUR_STEP) & (steps // 4 > calmer_flank)
+    of_colour &= steps // 3 > _steps_down([brightness])
+    near_colour = cv2.dilate(of_colour.view(np.uint8) * BESIDE, np.ones((3, 1)))
+    step = np.maximum(is_step.view(np.uint8) * FULL, near_colour)
+    is_flat = (np.maximum(np.maximum(steps, beside), along) <= FLAT) & (brightness <= DARK)
+    return Seams(step, ((step == 0) & ~is_flat).view(np.uint8) * FULL)

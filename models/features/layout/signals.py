@@ -12,7 +12,8 @@ from models.features.extractor import Extractor, sampled_spec
 from models.features.layout.geometry import Box, Layout
 from models.features.signal import Signal, SignalSpec
 
-VERSION = "v1"  # raise it whenever a layout, or what cleaning leaves of a frame, would change
+# Raise it whenever a layout, or what cleaning leaves of a frame, would change.
+VERSION = "v1"
 OF_PICTURE = f"-picture-{VERSION}"  # ends the identity of a signal of the cleaned picture
 MOST_INSETS = 6  # any more are stored as one box around them all
 COLUMNS = (

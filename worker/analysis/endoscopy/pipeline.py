@@ -62,6 +62,7 @@ class EndoscopyPipeline(Pipeline[Recording]):
                 on_progress,
                 checkpoints,
                 max_hours=self.settings.max_case_hours,
+                view=next((each for each in self.extractors if each.spec.name == "view"), None),
             )
 
         optional = self.identities.keys() - self.needs - {"field"}
