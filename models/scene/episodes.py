@@ -19,7 +19,7 @@ class EpisodeRule:
 
 
 EPISODE_RULES = {
-    "blood": EpisodeRule("lit_blood", high=0.02, low=0.01, least_seconds=10, longest_dip=8),
+    "blood": EpisodeRule("lit_blood", high=0.012, low=0.006, least_seconds=10, longest_dip=8),
     "smoke": EpisodeRule("opacity", high=0.08, low=0.04, least_seconds=4, longest_dip=2),
 }
 

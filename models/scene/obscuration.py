@@ -17,7 +17,7 @@ from models.features.backbone import SHIPPED_BACKBONE, Weights
 from models.features.batch import Batch
 from models.features.extractor import Extractor, sampled_spec
 from models.features.morphology import masked_mean
-from models.scene.obscuration_network import ObscurationNetwork
+from models.scene.obscuration_network import ObscurationNetworks
 
 OBSCURATION_COLUMNS = ("blood", "smoke", "lit_blood", "opacity")
 OBSCURATION_FILE = Path(__file__).with_name("obscuration.safetensors")
@@ -68,14 +68,15 @@ def mean_over_view(maps: Tensor, lit: Tensor) -> Tensor:
 def _measure(weights: Weights, network_file: Path, batch: Batch) -> Tensor:
     images = batch.quarter
     lit = batch.lit(images)
-    logits = _network(network_file, images.device)(batch.embedding(weights)[1], images, lit)
-    probability, opacity = logits.sigmoid().split(1, 1)
+    networks, patches = _networks(network_file, images.device), batch.embedding(weights)[1]
+    probability, opacity = networks.keen(patches, images, lit).sigmoid().split(1, 1)
+    second_opinion = networks.wary(patches, images, lit)[:, :1].sigmoid()
     # Squaring keeps a wide area of slight doubt, such as a liver, from adding up to a pool.
     blood = probability**2
     # Smoke lifts the darkest channel (He et al., CVPR 2009), even where it is too faint for the
     # network. So do white instruments and fascia, which the network tells from smoke.
     smoke = images.amin(1, keepdim=True) * opacity ** (1 / 3)
-    lit_blood = blood * _shows_its_colour(images, lit) ** 2
+    lit_blood = probability * second_opinion * _shows_its_colour(images, lit) ** 2
     return mean_over_view(torch.cat([blood, smoke, lit_blood, opacity], 1), lit)
 
 
@@ -88,8 +89,8 @@ def _shows_its_colour(images: Tensor, lit: Tensor) -> Tensor:
 
 
 @cache
-def _network(file: Path, device: torch.device) -> ObscurationNetwork:
+def _networks(file: Path, device: torch.device) -> ObscurationNetworks:
     with torch.device("meta"):  # random initial weights would draw on the caller's generator
-        network = ObscurationNetwork()
-    network.load_state_dict(load_file(file), assign=True)
-    return network.to(device, torch.float32).eval()
+        networks = ObscurationNetworks()
+    networks.load_state_dict(load_file(file), assign=True)
+    return networks.to(device, torch.float32).eval()

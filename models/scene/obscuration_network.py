@@ -60,6 +60,15 @@ class ObscurationNetwork(nn.Module):
         return logits.permute(0, 3, 1, 2)
 
 
+class ObscurationNetworks(nn.Module):
+    """The two networks that ship. They differ in the scenes that they learned from."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.keen = ObscurationNetwork()  # follows small amounts better, and gives the series
+        self.wary = ObscurationNetwork()  # knows liver better, and must agree to an episode
+
+
 def _opponent_colours(images: Tensor, lit: Tensor) -> Tensor:
     """Returns the logs of red, red over green and green over blue, free of the exposure."""
     level = masked_mean(images.mean(1, keepdim=True), lit).clamp(min=0.01)

@@ -1,4 +1,4 @@
-"""Trains the network for blood and smoke that ships. It sees rendered scenes and nothing else."""
+"""Trains the networks for blood and smoke that ship. They see rendered scenes and nothing else."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -10,13 +10,12 @@ from torch.nn import functional
 
 from models.features.backbone import Weights
 from models.progress import Progress, ignore_progress, part_of
-from models.rendering.render import render
 from models.scene.obscuration import require_backbone
-from models.scene.obscuration_network import ObscurationNetwork
-from models.scene.obscured_scenes import batch_of, obscured_scene, true_maps
+from models.scene.obscuration_network import ObscurationNetwork, ObscurationNetworks
+from models.scene.obscured_scenes import batch_of, obscured_rendering, true_maps
 
 SCENES = 1280
-STEPS = 1300
+KEEN_STEPS, WARY_STEPS = 1300, 4000
 SCENES_AT_ONCE = 8
 SCENES_PER_SEED = 10**6
 BATCH = 16
@@ -39,29 +38,35 @@ def make_obscuration_network(
     *,
     seed: int = 0,
     scenes: int = SCENES,
-    steps: int = STEPS,
+    steps: int | None = None,
 ) -> None:
-    """Renders scenes, trains on them on the CPU, and writes the network to `path`.
+    """Renders scenes, trains on them on the CPU, and writes both networks to `path`.
 
     The defaults make the weights that ship. Another processor, number of threads or release of a
     library rounds differently, and so gives weights that are alike but not the same.
     """
     require_backbone(weights)
     first = seed * SCENES_PER_SEED
-    with torch.random.fork_rng([]):
-        examples = _examples(range(first, first + scenes), weights, part_of(on_progress, 0, 2))
+
+    def trained(tricky: bool, usual_steps: int, progress: Progress) -> ObscurationNetwork:
+        examples = _examples(range(first, first + scenes), tricky, weights, part_of(progress, 0, 2))
         torch.default_generator.manual_seed(seed)
-        network = _fit(examples, steps, part_of(on_progress, 1, 2))
-    state = {name: tensor.half().contiguous() for name, tensor in network.state_dict().items()}
+        return _fit(examples, steps or usual_steps, part_of(progress, 1, 2))
+
+    with torch.random.fork_rng([]):
+        networks = ObscurationNetworks()
+        networks.keen = trained(False, KEEN_STEPS, part_of(on_progress, 0, 2))
+        networks.wary = trained(True, WARY_STEPS, part_of(on_progress, 1, 2))
+    state = {name: tensor.half().contiguous() for name, tensor in networks.state_dict().items()}
     path.write_bytes(save(state, {"backbone": weights.identity}))
 
 
-def _examples(seeds: range, weights: Weights, on_progress: Progress) -> _Examples:
+def _examples(seeds: range, tricky: bool, weights: Weights, on_progress: Progress) -> _Examples:
     """Returns an example for each seed, cropped and embedded as a sampled frame is."""
     parts, height = [], weights.architecture.input_size
     for start in range(0, len(seeds), SCENES_AT_ONCE):
-        scenes = map(obscured_scene, seeds[start : start + SCENES_AT_ONCE])
-        renderings = [render(scene, height) for scene in scenes]
+        some = seeds[start : start + SCENES_AT_ONCE]
+        renderings = [obscured_rendering(seed, height, tricky) for seed in some]
         batch = batch_of([each.pixels for each in renderings])
         patches, images = batch.embedding(weights)[1].half(), batch.quarter
         parts.append(_Examples(patches, images, batch.lit(images), true_maps(renderings, batch)))
@@ -98,5 +103,4 @@ def _through_other_cameras(images: Tensor) -> Tensor:
     saturation = (0.1 * torch.randn(count, 1, 1, 1)).exp()
     white_balance = (0.04 * torch.randn(count, 3, 1, 1)).exp()
     images = torch.lerp(images.mean(1, keepdim=True), images, saturation) * white_balance
-    # Many cameras clip their blacks, which leaves any tissue in shadow as pure a red as blood.
     return (images - DEEPEST_BLACK_CLIP * torch.rand(count, 1, 1, 1)).clamp(min=0)

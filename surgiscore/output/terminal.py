@@ -41,7 +41,7 @@ def amount(value: float, unit: str) -> str:
     """Formats a measure's value without its unit: a time as h:mm:ss, or to about three digits."""
     if unit == "seconds":
         return clock(value)
-    return f"{value:.0f}" if value >= 100 else f"{value:.1f}" if value >= 10 else f"{value:.3f}"
+    return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
 
 
 def _measure_line(name: str, measure: dict[str, Any]) -> str:
