@@ -2,6 +2,7 @@
 
 Each set of pictures is halved by operation. Designs and thresholds are chosen on the development
 half alone. The other half and the tracking clips are measured only with `--held-out`.
+With `--adapt`, the detector first adapts to the pictures of the SAGES half that is not measured.
 """
 
 import csv
@@ -20,15 +21,17 @@ import typer
 from scipy.optimize import linear_sum_assignment
 
 from models.arrays import Array
-from models.features.backbone import SHIPPED_BACKBONE, Weights, find_weights
+from models.features.backbone import ARCHITECTURES, SHIPPED_BACKBONE, Weights, find_weights
 from models.features.batch import Batch
 from models.features.framing import FRAME_SIZE
-from models.features.runtime import Runtime
+from models.features.runtime import choose_runtime
+from models.instruments.adaptation import Adapter
+from models.instruments.adapted import AdaptedDetector
 from models.instruments.cues import cue_masks
-from models.instruments.detector import detect_instruments
+from models.instruments.shipped import ShippedDetector
 
 BATCH = 8
-RUNTIME = Runtime(torch.device("cpu"), "float32")
+RUNTIME = choose_runtime(ARCHITECTURES[SHIPPED_BACKBONE], "cpu")
 SMALLEST_FALSE_MASK = 0.005  # of the frame
 NEAR = 0.05  # of the frame's width
 
@@ -64,10 +67,10 @@ def _batch(images: Sequence[Array]) -> Batch:
     return Batch(torch.from_numpy(np.stack(frames)), RUNTIME)
 
 
-def find(images: Sequence[Array], weights: Weights) -> Iterator[Found]:
+def find(images: Sequence[Array], detector: ShippedDetector) -> Iterator[Found]:
     for start in range(0, len(images), BATCH):
         batch = _batch(images[start : start + BATCH])
-        detections, cues = detect_instruments(batch, weights), cue_masks(batch, True)
+        detections, cues = detector(batch), cue_masks(batch, True)
         for index, image in enumerate(images[start : start + BATCH]):
             box = batch.boxes[index].numpy() * np.tile(image.shape[1::-1], 2)
             tips = detections.tips[index][detections.confidences[index] > 0].numpy()
@@ -85,10 +88,10 @@ def _uncropped(probabilities: Array, box: Array, image: Array) -> Array:
     return mask
 
 
-def masks(folder: Path, held_out: bool, weights: Weights) -> None:
+def masks(folder: Path, held_out: bool, detector: ShippedDetector) -> None:
     paths = half_of(folder, held_out)
     truths = [cv2.imread(str(folder / "masks" / f"{path.stem}.png"), 0) > 0 for path in paths]
-    found = list(find(_read(paths), weights))
+    found = list(find(_read(paths), detector))
     for name, marked in (
         ("network", [each.mask for each in found]),
         ("colour rule", [each.colour_rule for each in found]),
@@ -127,9 +130,11 @@ def _frames_at(video: Path, times: Sequence[str]) -> list[Array]:
     return [frames[index] for index in indices]
 
 
-def tips_in_boxes(name: str, images: list[Array], boxes: list[Array], weights: Weights) -> None:
+def tips_in_boxes(
+    name: str, images: list[Array], boxes: list[Array], detector: ShippedDetector
+) -> None:
     holding, held = [], []
-    for found, corners in zip(find(images, weights), boxes, strict=True):
+    for found, corners in zip(find(images, detector), boxes, strict=True):
         inside = ((corners[:, None, :2] <= found.tips) & (found.tips <= corners[:, None, 2:])).all(
             2
         )
@@ -142,11 +147,11 @@ def tips_in_boxes(name: str, images: list[Array], boxes: list[Array], weights: W
     )
 
 
-def tips_near_truth(video: Path, weights: Weights) -> None:
+def tips_near_truth(video: Path, detector: ShippedDetector) -> None:
     truths = _labels(video.with_name(f"{video.stem}-tips.csv"), "time", ("x", "y"))
     images = _frames_at(video, list(truths))
     matched = tips = 0
-    for found, true in zip(find(images, weights), truths.values(), strict=True):
+    for found, true in zip(find(images, detector), truths.values(), strict=True):
         near = np.linalg.norm(true[:, None] - found.tips, axis=2) <= NEAR * found.mask.shape[1]
         matched += near[linear_sum_assignment(near, maximize=True)].sum()
         tips += len(found.tips)
@@ -158,7 +163,7 @@ def tips_near_truth(video: Path, weights: Weights) -> None:
     )
 
 
-def cost(images: list[Array], weights: Weights) -> None:
+def cost(images: list[Array], detector: ShippedDetector) -> None:
     def milliseconds(work: Callable[[Batch], object], batches: list[Batch]) -> float:
         start = time.process_time()
         for batch in batches:
@@ -167,26 +172,35 @@ def cost(images: list[Array], weights: Weights) -> None:
 
     batches = [_batch(images[start : start + BATCH]) for start in range(0, len(images), BATCH)]
     milliseconds(lambda batch: batch.quarter, batches)  # cropping is charged to neither
-    backbone = milliseconds(lambda batch: batch.embedding(weights), batches)
-    detector = milliseconds(lambda batch: detect_instruments(batch, weights), batches)
-    print(f"CPU time a frame: the backbone {backbone:.1f} ms, the detector {detector:.1f} ms more")
+    backbone = milliseconds(lambda batch: batch.embedding(detector.weights), batches)
+    further = milliseconds(detector, batches)
+    print(f"CPU time a frame: the backbone {backbone:.1f} ms, the detector {further:.1f} ms more")
 
 
-@torch.inference_mode()
-def main(datasets: Path, held_out: bool = False) -> None:
+def adapted_to(paths: Sequence[Path], weights: Weights) -> AdaptedDetector | None:
+    crops = torch.cat([(255 * _batch(_read([path])).cropped).round().byte() for path in paths])
+    adaptation = Adapter(weights, RUNTIME).adapt(crops, range(len(crops)))
+    before, after = adaptation.overlap_before, adaptation.overlap_after
+    print(f"The check's IoU: {before:.3f} before adapting, and {after:.3f} after", flush=True)
+    return adaptation.detector if adaptation.adopted else None
+
+
+def main(datasets: Path, held_out: bool = False, adapt: bool = False) -> None:
     weights = find_weights(SHIPPED_BACKBONE)
+    unlabelled = half_of(datasets / "tools/sages", not held_out)
+    detector = ShippedDetector(weights, adapted_to(unlabelled, weights) if adapt else None)
     for name in ("sages", "endoscapes"):
-        masks(datasets / "tools" / name, held_out, weights)
+        masks(datasets / "tools" / name, held_out, detector)
     paths = half_of(datasets / "tools/m2cai16", held_out)
     boxes = _boxes(datasets / "tools/m2cai16/boxes.csv", "image")
-    tips_in_boxes("m2cai16", _read(paths), [boxes[path.name] for path in paths], weights)
+    tips_in_boxes("m2cai16", _read(paths), [boxes[path.name] for path in paths], detector)
     if held_out:
         boxes = _boxes(datasets / "tracking/cholec80_43-boxes.csv", "time")
         frames = _frames_at(datasets / "tracking/cholec80_43.mp4", list(boxes))
-        tips_in_boxes("cholec80_43", frames, list(boxes.values()), weights)
+        tips_in_boxes("cholec80_43", frames, list(boxes.values()), detector)
         for video in sorted(datasets.glob("tracking/endovis*.avi")):
-            tips_near_truth(video, weights)
-    cost(_read(paths[: 8 * BATCH]), weights)
+            tips_near_truth(video, detector)
+    cost(_read(paths[: 8 * BATCH]), detector)
 
 
 if __name__ == "__main__":
