@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from surgiscore.simulation import simulate_case
 from tests.support.clips import write_clip
 from tests.support.watching import (
     FPS,
@@ -187,3 +188,16 @@ def test_each_frame_of_a_slow_video_is_judged_by_its_own_samples(tmp_path):
     playable = [True, True, False, False, True, True, True, True]
     segment, _ = watch(Playback(inspect_videos([path]), Censor(playable, 0.5), 16))
     assert segment.hidden == [(4, 8, "outside")]
+
+
+def test_a_bench_is_hidden_only_around_samples_that_are_not_playable(tmp_path):
+    path = write_clip(tmp_path / "bench.mp4", range(100), fps=4, draw=lambda n: outside(0, n % 3))
+    censor = Censor([True, True, False], 0.1, in_body=False)
+    segment, _ = watch(Playback(inspect_videos([path]), censor, 25))
+    assert segment.hidden == [(10.25, 25, "outside")]
+
+
+def test_a_clumsy_simulated_operation_plays(tmp_path):
+    video = simulate_case(tmp_path / "demo.mp4", "", skill=0, seconds=20, seed=1).video
+    segment, _ = watch(Playback(inspect_videos([video]), Censor([False] + [True] * 9, 0.5), 20))
+    assert segment.hidden == [(0, 2, "outside")]

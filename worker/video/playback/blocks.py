@@ -55,8 +55,7 @@ def judge_block(frames: Sequence[Frame], samples: range, censor: Censor, screen:
         # The frames at a block's ends also belong to its neighbours, which need them untouched.
         is_shared = frame is frames[0] or frame is frames[-1]
         picture = frame.picture.copy() if is_shared else frame.picture
-        sample = round(frame.start * censor.rate)
-        pictures |= dict.fromkeys(slots, censored(picture, sample, censor, layout, covers))
+        pictures |= dict.fromkeys(slots, censored(picture, frame.start, censor, layout, covers))
     return Block(pictures, [Covered(start, end, box, why) for box, why in covers])
 
 
@@ -70,9 +69,10 @@ def covers_for(frames: Sequence[Frame], censor: Censor, layout: Layout) -> Cover
     return covers + [(box, "text") for box in find_text(probes) if (box & layout.picture).area]
 
 
-def censored(picture: Yuv, sample: int, censor: Censor, layout: Layout, covers: Covers) -> Yuv:
+def censored(picture: Yuv, seconds: float, censor: Censor, layout: Layout, covers: Covers) -> Yuv:
     """Returns the picture with people blurred and covers black. It may change `picture` itself."""
     if censor.people:
+        sample = round(seconds * censor.people.rate)
         picture = Yuv.from_rgb(censor.people(picture.rgb(), sample), picture.matrix)
     picture.cover_around(layout.picture)
     for box, _ in covers:

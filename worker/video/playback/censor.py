@@ -1,8 +1,10 @@
 """What is known about a case before any of its frames is judged, and what a judgement says."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import pairwise
+from math import ceil
 from operator import and_
 from typing import Literal, NamedTuple
 
@@ -98,6 +100,17 @@ class Censor:
 
     def is_playable(self, sample: int) -> bool:
         return 0 <= sample < len(self.playable) and bool(self.playable[sample])
+
+    def at_least(self, rate: float) -> "Censor":
+        """Returns the same rules, with samples put in between if there are fewer than `rate`."""
+        if (parts := ceil(rate / self.rate)) == 1:
+            return self
+        playable = [
+            first and (part == 0 or second)
+            for first, second in pairwise([*self.playable, True])
+            for part in range(parts)
+        ]
+        return replace(self, playable=playable, rate=self.rate * parts)
 
     def hides(self, start: float, end: float) -> bool:
         """Whether a person has hidden any part of this time."""

@@ -38,6 +38,8 @@ class Playback:
         seconds: float,
         index: SeekIndex | None = None,
     ) -> None:
+        if not censor.in_body:  # it may be sampled so seldom that a block would fill the memory
+            censor = censor.at_least(1 / BLOCK_SECONDS)
         self._censor, self._seconds = censor, seconds
         self._screen = Screen.of(sources)
         self.size, self.fps = self._screen.size, self._screen.fps
@@ -100,7 +102,7 @@ class Playback:
             return None
         layout = censor.layout_between(time, time)
         covers = covers_for([frame], censor, layout)
-        return censored(frame.picture, sample, censor, layout, covers).jpeg(height)
+        return censored(frame.picture, time, censor, layout, covers).jpeg(height)
 
     def _block_of(self, slot: int) -> int:
         return math.floor((slot / self.fps + ROUNDING) * self._censor.rate / self._block_samples)
