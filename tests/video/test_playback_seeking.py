@@ -1,6 +1,7 @@
 """A segment shows the frames that the sampler puts at those times, wherever it begins."""
 
 import io
+from dataclasses import replace
 
 import av
 import cv2
@@ -162,3 +163,29 @@ def test_segments_join_into_one_mp4_of_the_same_pictures(tmp_path):
     assert [time for time, _ in joined] == pytest.approx(np.arange(130) / 25)
     apart = [picture for video in videos for picture in pictures_in(video).values()]
     assert np.array_equal([picture for _, picture in joined], apart)
+
+
+@pytest.mark.parametrize("size", [(2, 2), (17, 33), (900, 20), (20, 900)])
+def test_a_picture_of_any_shape_is_judged(tmp_path, size):
+    def draw(number):
+        return cv2.resize(numbered(number), size)
+
+    path = write_clip(tmp_path / "odd.mp4", range(12), draw=draw, pix_fmt="yuv444p")
+    with Playback(inspect_videos([path]), Censor([True], 0.5), 0.48) as playback:
+        pictures = pictures_in(playback.segment(0, 2).video)
+        assert playback.still(0)
+    assert [picture.shape[1::-1] for picture in pictures.values()] == [playback.size] * 12
+
+
+def test_interlaced_video_shows_one_field_and_3d_one_eye(tmp_path):
+    def woven_pair(number):
+        image = np.hstack([numbered(number)] * 2)
+        image[1::2] = np.hstack([numbered(4095 - number)] * 2)[1::2]
+        return image
+
+    options = {"x264-params": "tff=1"}
+    path = write_clip(tmp_path / "clip.mp4", range(50), draw=woven_pair, options=options)
+    sources = [replace(inspect_videos([path])[0], side_by_side=True)]
+    with Playback(sources, Censor([True], 0.5, in_body=False), 2) as playback:
+        pictures = pictures_in(playback.segment(0, 2).video).values()
+    assert [number_in(picture) for picture in pictures] == list(range(50))

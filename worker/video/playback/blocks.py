@@ -61,12 +61,13 @@ def judge_block(frames: Sequence[Frame], samples: range, censor: Censor, screen:
 
 def covers_for(frames: Sequence[Frame], censor: Censor, layout: Layout) -> Covers:
     """Returns the parts to black out in all of these frames, each with its reason."""
-    covers: Covers = [(box, "region") for box in censor.regions]
-    covers += [(box, "inset") for box in layout.insets]
-    probes = frames_to_search(frames)
+    pictures, insets = frames_to_search(frames), list(layout.insets)
     if censor.in_body:
-        covers += [(box, "inset") for box in framed_insets(probes, layout)]
-    return covers + [(box, "text") for box in find_text(probes) if (box & layout.picture).area]
+        insets += framed_insets(pictures, layout)
+    covers: Covers = [(box, "region") for box in censor.regions]
+    covers += [(box, "inset") for box in insets]
+    text = find_text(pictures, insets)
+    return covers + [(box, "text") for box in text if (box & layout.picture).area]
 
 
 def censored(picture: Yuv, seconds: float, censor: Censor, layout: Layout, covers: Covers) -> Yuv:

@@ -38,7 +38,9 @@ def frames_to_search(frames: Sequence[Frame]) -> list[Yuv]:
         due = frame.end - frames[chosen[-1]].start > SEARCH_SECONDS + 0.01
         if due or number == len(frames) - 1:
             chosen.append(number)
-    details = [_detail(frame.picture) for frame in frames] if len(frames) > len(chosen) else []
+    if len(chosen) == len(frames) or min(frames[0].picture.size) < CELL:
+        return [frames[number].picture for number in chosen]
+    details = [_detail(frame.picture) for frame in frames]
     gains = []
     for before, after in pairwise(chosen):
         for number in range(before + 1, after):
@@ -55,12 +57,15 @@ def _detail(picture: Yuv) -> Array:
     return resized(steps, (max(1, steps.shape[1] // CELL), max(1, 2 * len(steps) // CELL)))
 
 
-def find_text(pictures: Sequence[Yuv]) -> list[Box]:
-    """Returns boxes that cover the text in all of these pictures, which are in order of time."""
+def find_text(pictures: Sequence[Yuv], insets: Sequence[Box]) -> list[Box]:
+    """Returns boxes that cover the text in all of these pictures, which are in order of time.
+
+    `insets` are covered already. A room in one can look like print, so they are not searched.
+    """
     boxes = []
     for number, picture in enumerate(pictures):
         neighbours = [pictures[n] for n in (number - 1, number + 1) if 0 <= n < len(pictures)]
-        for line in (line for shrinking in SHRINKINGS for line in _lines(picture, shrinking)):
+        for line in (line for each in SHRINKINGS for line in _lines(picture, each, insets)):
             # A glint or a jaw that looks like print seldom stays on the very same pixels.
             if line.probability > (CERTAIN if neighbours else VERY_LIKELY) or any(
                 _correlation(line.box, picture, other) > STILL for other in neighbours
@@ -69,19 +74,21 @@ def find_text(pictures: Sequence[Yuv]) -> list[Box]:
     return merged(boxes)
 
 
-def _lines(picture: Yuv, shrinking: int) -> Iterator[_Line]:
+def _lines(picture: Yuv, shrinking: int, insets: Sequence[Box]) -> Iterator[_Line]:
     """Yields what is likely to be a line of text in a picture that is shrunk by so much."""
     half = round(picture.size[0] / shrinking / 2), round(picture.size[1] / shrinking / 2)
     size = width, height = 2 * half[0], 2 * half[1]
     if min(size) < 2 * CELL:
         return
     probabilities = text_finder()(*map(resized, picture.planes, (size, half, half)))
+    rows, columns = probabilities.shape
+    cells = Box(0, 0, columns * CELL / width, rows * CELL / height)  # the last ones overhang
+    for inset in filter(None, (inset.within(cells) for inset in insets)):
+        probabilities[pixels_of(inset, probabilities)] = 0
     # A mistake about large text would cover much, so it takes more evidence.
     likely = probabilities > (VERY_LIKELY if shrinking > 1 else LIKELY)
     if np.count_nonzero(likely) < FEWEST_CELLS:
         return
-    rows, columns = probabilities.shape
-    cells = Box(0, 0, columns * CELL / width, rows * CELL / height)  # the last ones overhang
     words = (probabilities > FAINT).view(np.uint8)
     for area, line in areas_of(cv2.morphologyEx(words, cv2.MORPH_CLOSE, np.ones((1, 3)))):
         core = likely & line
