@@ -12,7 +12,16 @@ from models.scene.text.finder import TextFinder
 from models.scene.text.training import make_text_finder
 from tests.support.clips import write_clip
 from tests.support.servers import program
-from tests.support.watching import FPS, QUICK, filmed, pictures_in, read_text, tissue, written
+from tests.support.watching import (
+    FPS,
+    QUICK,
+    filmed,
+    is_black,
+    pictures_in,
+    read_text,
+    tissue,
+    written,
+)
 from worker.video.playback.censor import Censor
 from worker.video.playback.segments import Playback
 from worker.video.sampler import inspect_videos
@@ -30,9 +39,9 @@ def scene(number, seed=0):
     return filmed(tissue(seed, 270), number / FPS, SIZE)
 
 
-def playback_of(tmp_path, draw):
+def playback_of(tmp_path, draw, in_body=True):
     path = write_clip(tmp_path / "clip.mp4", range(50), draw=draw, options=QUICK)
-    return Playback(inspect_videos([path]), Censor([True], 0.5), 2)
+    return Playback(inspect_videos([path]), Censor([True], 0.5, in_body), 2)
 
 
 def watch(playback):
@@ -93,3 +102,22 @@ def test_the_maker_writes_a_finder_that_loads(tmp_path):
     luma = np.random.default_rng(0).integers(0, 256, (90, 130), np.uint8)
     found = TextFinder(tmp_path / "finder.safetensors")(luma, luma[::2, ::2], luma[1::2, ::2])
     assert found.shape == (12, 17) and 0 < found.min() < found.max() < 1
+
+
+def test_print_that_moves_with_an_instrument_is_left_but_a_ticker_is_covered(tmp_path):
+    def draw(n):
+        maker = written(scene(n), "MICROTECH", (60 + 3 * n, 90 + n), font("cmss10", 20), WHITE)
+        return written(maker, "Jane Doe 0048213", (300 - 3 * n, 240), font("cmss10", 20), WHITE)
+
+    segment, pictures = watch(playback_of(tmp_path, draw))
+    assert min(each.box.top for each in segment.covered) > 0.7
+    assert all(is_black(pictures[n][242:258, 300 - 3 * n : 440 - 3 * n]) for n in range(50))
+
+
+def test_on_a_bench_only_a_caption_is_covered(tmp_path):
+    def draw(n):
+        board = written(scene(0), "Suture Kit", (150, 110), font("cmb10", 40), WHITE)
+        return written(board, "Trainee Jane Doe", (6, 6), font("cmss10", 16), WHITE)
+
+    segment, _ = watch(playback_of(tmp_path, draw, in_body=False))
+    assert max(each.box.bottom for each in segment.covered) < 0.2

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from worker.video.playback.censor import Censor, Covered, Covers, Layout, WhyHidden
 from worker.video.playback.frames import Frame, Screen
 from worker.video.playback.insets import framed_insets, sudden_patches
-from worker.video.playback.text import find_text, frames_to_search
+from worker.video.playback.text import find_text, frames_to_search, is_caption
 from worker.video.playback.ties import judge_frames
 from worker.video.playback.tracking import Miniatures
 from worker.video.playback.yuv import Yuv
@@ -67,6 +67,8 @@ def covers_for(frames: Sequence[Frame], censor: Censor, layout: Layout) -> Cover
     covers: Covers = [(box, "region") for box in censor.regions]
     covers += [(box, "inset") for box in insets]
     text = find_text(pictures, insets)
+    if not (censor.in_body or censor.people):  # a bench has no patient, and its boards have print
+        text = list(filter(is_caption, text))
     return covers + [(box, "text") for box in text if (box & layout.picture).area]
 
 

@@ -22,7 +22,8 @@ SHRINKINGS = (1, 3, 9)  # the finder knows small text, so larger text is shrunk 
 # Probabilities. Text is taken to reach from where it is likely to where it is faint.
 FAINT, LIKELY, VERY_LIKELY, CERTAIN = 0.15, 0.55, 0.8, 0.97
 FEWEST_CELLS = 3
-STILL = 0.8  # a correlation
+STILL, PARTLY_STILL = 0.8, 0.5  # correlations
+EDGE, LARGEST_CAPTION = 0.2, 0.15  # of the frame's sides, and of its area
 
 
 class _Line(NamedTuple):
@@ -62,16 +63,42 @@ def find_text(pictures: Sequence[Yuv], insets: Sequence[Box]) -> list[Box]:
 
     `insets` are covered already. A room in one can look like print, so they are not searched.
     """
+    found = [
+        [line for shrinking in SHRINKINGS for line in _lines(picture, shrinking, insets)]
+        for picture in pictures
+    ]
     boxes = []
-    for number, picture in enumerate(pictures):
-        neighbours = [pictures[n] for n in (number - 1, number + 1) if 0 <= n < len(pictures)]
-        for line in (line for each in SHRINKINGS for line in _lines(picture, each, insets)):
-            # A glint or a jaw that looks like print seldom stays on the very same pixels.
-            if line.probability > (CERTAIN if neighbours else VERY_LIKELY) or any(
-                _correlation(line.box, picture, other) > STILL for other in neighbours
-            ):
+    for number, lines in enumerate(found):
+        near = [n for n in (number - 1, number + 1) if 0 <= n < len(pictures)]
+        seen_near = [line.box for n in near for line in found[n]]
+        for line in lines:
+            stillness = max(
+                (_correlation(line.box, pictures[number], pictures[n]) for n in near), default=1
+            )
+            if _is_burnt_in(line, stillness, seen_near):
                 boxes.append(line.cover)
     return merged(boxes)
+
+
+def _is_burnt_in(line: _Line, stillness: float, seen_near: Sequence[Box]) -> bool:
+    """Tells a recorder's print from a row of glints and from an instrument's, which both move.
+
+    `seen_near` are the lines in the pictures just before and after.
+    """
+    if stillness > STILL:
+        return True
+    if line.probability < CERTAIN:
+        return False
+    flashes = not any((line.box.grown(0.1, 0.1) & other).area for other in seen_near)
+    ticks = line.box in seen_near
+    may_scroll = line.box.bottom < EDGE or line.box.top > 1 - EDGE
+    return stillness > PARTLY_STILL or flashes or ticks or may_scroll
+
+
+def is_caption(box: Box) -> bool:
+    """Whether text is small and at the frame's edge, where recorders print."""
+    across, down = (box.left + box.right) / 2, (box.top + box.bottom) / 2
+    return box.area < LARGEST_CAPTION and min(across, 1 - across, down, 1 - down) < EDGE
 
 
 def _lines(picture: Yuv, shrinking: int, insets: Sequence[Box]) -> Iterator[_Line]:
