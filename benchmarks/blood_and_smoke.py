@@ -20,6 +20,7 @@ from models.features.backbone import SHIPPED_BACKBONE, find_weights
 from models.features.extractor import Extractor
 from models.scene.clearness import CLEARNESS_CUES, OBSCURATION_CUES, Clearness
 from models.scene.cues import field_of_stills
+from models.scene.episodes import EPISODE_RULES
 from models.scene.obscuration import obscuration_extractor
 from models.scene.obscured_scenes import batch_of
 
@@ -75,6 +76,12 @@ def blood(folder: Path, extractor: Extractor) -> None:
         print(
             f"Bleeding, {half} ({chosen.sum()} frames): AUC {learned:.3f} "
             f"({low:.2f} to {high:.2f}), and {by_colour:.3f} by colour"
+        )
+        rule = EPISODE_RULES["blood"]
+        high = values[rule.column] >= rule.high
+        print(
+            f"  High enough for an episode: {high[chosen & bleeding].mean():.0%} when bleeding, "
+            f"and {high[chosen & ~bleeding].mean():.0%} otherwise"
         )
         for name in ("clearness", "clearness by colour"):
             bloody, dry = (values[name][chosen & each].mean() for each in (bleeding, ~bleeding))

@@ -83,13 +83,14 @@ def movement(video: Path) -> None:
         steps = [
             place_at(track, t + half_step) - place_at(track, t - half_step) for t in recording.times
         ]
-        true_speeds.append(np.linalg.norm(steps, axis=1) * DENSE_RATE / width)
+        true_speeds.append(np.linalg.norm(steps, axis=1) * DENSE_RATE / width * recording.usable)
     moving, working = (np.array(true_speeds) >= least for least in (STILL_SPEED, WORKING_SPEED))
     found = [side.sum() / DENSE_RATE for side in (speeds.left, speeds.right)]
     print(
-        f"{video.stem}: travel from the left and the right {np.round(found, 2)}, labelled "
+        f"{video.stem}, {recording.decoded.mean():.0%} decoded: "
+        f"travel from the left and the right {np.round(found, 2)}, labelled "
         f"from left to right {np.round(np.sum(true_speeds, 1) / DENSE_RATE, 2)}",
-        f"  none moves {agreement(speeds.still, ~moving.any(0))}",
+        f"  none moves {agreement(speeds.still, ~moving.any(0) & recording.usable)}",
         f"  two work {agreement(speeds.both_working, working.sum(0) >= 2)}",
         sep="\n",
         flush=True,

@@ -9,9 +9,11 @@ import numpy as np
 from app.core.errors import Refusal
 from app.core.settings import Settings
 from models.features.backbone import SHIPPED_BACKBONE, find_weights
+from models.features.layout.signals import of_picture
 from models.instruments.numbering import instrument_numbers
 from models.instruments.shipped import ShippedDetector
 from models.instruments.tips import Tips, tips_extractor
+from models.scene.view import view_extractor
 from surgiscore.output.terminal import progress_bar
 from worker.analysis.extraction import extract
 from worker.analysis.runtime import runtime_for
@@ -29,10 +31,11 @@ def write_instruments(settings: Settings, videos: Sequence[Path], out: Path, rat
     with progress_bar("Finding instruments") as advance:
         signal = extract(
             sources,
-            [tips_extractor(ShippedDetector(weights), rate)],
+            [of_picture(tips_extractor(ShippedDetector(weights), rate))],
             runtime_for(settings, weights),
             advance,
             max_hours=settings.max_case_hours,
+            view=view_extractor(weights, rate),
         ).signals["tips"]
     with out.open("w", newline="") as file:
         csv.writer(file).writerows([HEADER, *_rows(Tips.of(signal, signal.decoded), rate)])

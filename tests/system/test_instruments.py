@@ -73,9 +73,8 @@ def test_the_command_gives_each_tip_and_its_speed_in_the_videos_pixels(videos, t
     for row in rows:
         (truth,) = render(working(float(row["time"])), HEIGHT).instruments
         assert np.hypot(*np.subtract((float(row["x"]), float(row["y"])), truth.tip)) < 0.05 * WIDTH
-    assert np.median([float(row["speed"]) for row in rows]) == pytest.approx(
-        SPEED * HEIGHT, rel=0.2
-    )
+    speeds = [float(row["speed"]) for row in rows if row["speed"]]  # empty where unknown
+    assert len(speeds) >= 6 and np.median(speeds) == pytest.approx(SPEED * HEIGHT, rel=0.2)
     assert (
         "must name a .csv"
         in site.run("instruments", videos[working], "--out", videos[working]).stderr
