@@ -44,6 +44,7 @@ class PieceId:
 PIECE_ID = (Piece.case_id, Piece.version, Piece.kind, Piece.number)
 _UNCLAIMED = Piece.due.is_not(None) & (Piece.claimed_until < DatabaseClock())
 _FIRST_DUE = select(*PIECE_ID).where(_UNCLAIMED).order_by(Piece.due).limit(1)
+_FIRST_AWAITED = _FIRST_DUE.where(Piece.ahead_of.is_(None))
 
 
 def ask(session: Session, piece: PieceId) -> None:
@@ -86,11 +87,15 @@ def stop_asking(service: Service, piece: PieceId) -> None:
         session.execute(delete(Piece).where(piece.row, Piece.due.is_not(None), Piece.attempts == 0))
 
 
-def claim_next(service: Service) -> PieceId | None:
-    """Takes the piece that is due first, and returns it. Returns None if none is waiting."""
+def claim_next(service: Service, works_ahead: bool = True) -> PieceId | None:
+    """Takes the piece that is due first and returns it, or returns None if there is none.
+
+    Unless it `works_ahead`, it takes only a piece that somebody is waiting for.
+    """
+    first = _FIRST_DUE if works_ahead else _FIRST_AWAITED
     while True:
         with service.reading() as session:
-            if not (found := session.execute(_FIRST_DUE).first()):
+            if not (found := session.execute(first).first()):
                 return None
         piece = PieceId(*found)
         claim = update(Piece).where(piece.row, _UNCLAIMED)

@@ -80,10 +80,13 @@ def test_a_waiting_viewer_goes_first_and_a_seek_drops_what_lay_ahead(api, bench)
         sought = viewer.submit(fetch, api, addresses[4])
         eventually(lambda: waiting(api)[0] == ("segment", 4))
         assert set(waiting(api)) == {("segment", 4), ("segment", 5), ("thumbnail", 4)}
-        while streamer.make_next():
+        spare = Streamer(api.service, works_ahead=False)
+        while spare.make_next():
             pass
         assert sought.result() and number_in(still.result()) == 80
-    streamer.close()
+    assert waiting(api) == [("segment", 5)] and streamer.make_next()
+    for each in (streamer, spare):
+        each.close()
     assert [path.stem for path in stored(api, ".ts")] == ["0", "4", "5"]
     assert fetch(api, addresses[5])  # with no streamer at work
 

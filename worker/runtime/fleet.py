@@ -32,16 +32,20 @@ def running_workers(settings: Settings, queues: Sequence[str]) -> AbstractContex
     }
     if "playback" in queues:
         streamers = max(1, min(usable_cores() // CORES_PER_STREAMER, MOST_STREAMERS))
-        calls |= {f"streamer {number + 1}": (_stream, settings) for number in range(streamers)}
+        calls |= {
+            f"streamer {number + 1}": (_stream, settings, True) for number in range(streamers)
+        }
+        # One stays free, so that a seek or a preview never waits for a segment that is made ahead.
+        calls["spare streamer"] = (_stream, settings, False)
     return kept_running(calls, STOP_SECONDS)
 
 
-def _stream(settings: Settings) -> None:
+def _stream(settings: Settings, works_ahead: bool) -> None:
     """Runs a streamer. It is imported here, so that its parent loads no video library for it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # its parent stops it
     from worker.runtime.streamer import run_streamer
 
-    run_streamer(settings)
+    run_streamer(settings, works_ahead)
 
 
 def place_workers(settings: Settings, queues: Sequence[str]) -> list[tuple[str, str | None]]:

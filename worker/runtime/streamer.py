@@ -36,8 +36,9 @@ HANG_SECONDS = 60
 class Streamer:
     """Makes the pieces that are asked for. It keeps cases open, so that decoding carries on."""
 
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: Service, works_ahead: bool = True) -> None:
         self._service = service
+        self._works_ahead = works_ahead
         # By case and version, with the time of its last use. The least recently used is first.
         self._open: dict[tuple[UUID, str], tuple[Playback, float]] = {}
 
@@ -47,7 +48,7 @@ class Streamer:
 
     def make_next(self) -> bool:
         """Makes the piece that is due first, or records why not. Returns False if none waits."""
-        if not (piece := pieces.claim_next(self._service)):
+        if not (piece := pieces.claim_next(self._service, self._works_ahead)):
             return False
         with self._service.reading() as session:
             case = session.get(Case, piece.case_id)
@@ -109,9 +110,9 @@ def _black_jpeg(playback: Playback) -> bytes:
     return cv2.imencode(".jpg", black)[1].tobytes()
 
 
-def run_streamer(settings: Settings) -> None:
+def run_streamer(settings: Settings, works_ahead: bool) -> None:
     """Makes pieces until the process is stopped. If a decoder hangs, the process exits."""
-    streamer = Streamer(Service(settings))
+    streamer = Streamer(Service(settings), works_ahead)
     text_finder()  # loaded now, so that the first viewer does not wait for it
     while True:
         # This timer needs no Python, so it also ends a decoder that holds the interpreter.
