@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from surgiscore.simulation import simulate_cohort
-from tests.support.browser import assert_accessible, watched_page
+from tests.support.browser import assert_accessible, wait_for_picture, watched_page
 from tests.support.servers import eventually
 from tests.support.site import Site
 
@@ -114,6 +114,12 @@ def review(page, site):
     timeline(page).press("Shift+ArrowLeft")
     drawn = "c => c.getContext('2d').getImageData(0, 0, c.width, c.height).data.some(Boolean)"
     eventually(lambda: page.locator(".overlay").evaluate(drawn))
+
+    thumbnail = page.locator(".moments canvas").first
+    wait_for_picture(thumbnail, black=False)
+    all_of_it = {"start": 0, "end": assessment["coverage"]["duration_seconds"]}
+    site.client.request("POST", f"/v1/cases/{case_id}/hidden-stretches", json=all_of_it)
+    wait_for_picture(thumbnail, black=True)
     assert_accessible(page)
     return case_id
 

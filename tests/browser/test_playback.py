@@ -5,19 +5,10 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.test_dashboard import MARKUP, button, video_time
-from tests.support.browser import assert_accessible, watched_page
+from tests.support.browser import assert_accessible, wait_for_picture, watched_page
 from tests.support.servers import eventually
 from tests.support.site import Site
-from tests.support.streaming import BLACK
 
-# The brightest value in a part of a video or a canvas, or null while it holds no picture.
-BRIGHTEST = """(picture, [left, top, right, bottom]) => {
-  if (picture.readyState < 2 || picture.seeking) return null;
-  const context = new OffscreenCanvas(100, 100).getContext("2d");
-  context.drawImage(picture, 0, 0, 100, 100);
-  const { data } = context.getImageData(left, top, right - left, bottom - top);
-  return data[3] ? Math.max(...data.filter((_, n) => n % 4 < 3)) : null;
-}"""
 MIDDLE = [42, 42, 58, 58]
 
 
@@ -28,14 +19,6 @@ def site(tmp_path_factory, operation):
         site.client.wait(case["job_id"])
         site.case_id = case["id"]
         yield site
-
-
-def wait_until(picture, *, black, area=(0, 0, 100, 100)):
-    def shows_that():
-        brightest = picture.evaluate(BRIGHTEST, list(area))
-        return brightest is not None and (brightest <= BLACK) == black
-
-    eventually(shows_that)
 
 
 def point_on_bar(page, seconds):
@@ -66,9 +49,9 @@ def test_a_viewer_and_an_admin_see_each_others_changes(site):
         expect(video).to_have_js_property("ended", True)
 
         page.mouse.move(*point_on_bar(page, 10))
-        wait_until(page.locator(".preview canvas"), black=False)
+        wait_for_picture(page.locator(".preview canvas"), black=False)
         page.mouse.click(*point_on_bar(page, 10))
-        wait_until(video, black=False)
+        wait_for_picture(video, black=False)
         assert video_time(page) == pytest.approx(10, abs=0.2)
         expect(page.get_by_role("link", name="What is hidden")).to_have_count(0)
         button(page, "Report a leak").click()
@@ -77,10 +60,10 @@ def test_a_viewer_and_an_admin_see_each_others_changes(site):
         page.get_by_label("Why").fill(MARKUP)
         assert_accessible(page)
         button(page, "Hide it now").click()
-        wait_until(video, black=True)
+        wait_for_picture(video, black=True)
         assert video_time(page) == pytest.approx(10, abs=0.2)
         page.mouse.move(*point_on_bar(page, 10))
-        wait_until(page.locator(".preview canvas"), black=True)
+        wait_for_picture(page.locator(".preview canvas"), black=True)
 
         admin = page.context.browser.new_page()
         admin.on("pageerror", lambda error: pytest.fail(str(error)))
@@ -89,10 +72,10 @@ def test_a_viewer_and_an_admin_see_each_others_changes(site):
         admin.get_by_role("row").filter(has_text=MARKUP).get_by_role("link").click()
         expect(admin.get_by_text("Not known to be inside the body").first).to_be_visible()
         button(admin, "Undo").click()
-        wait_until(video, black=False, area=MIDDLE)
+        wait_for_picture(video, black=False, area=MIDDLE)
 
         admin.mouse.click(*point_on_bar(admin, 10))
-        wait_until(admin.locator(".drawing canvas"), black=False)
+        wait_for_picture(admin.locator(".drawing canvas"), black=False)
         rectangles = admin.get_by_label("Rectangles").get_by_role("listitem")
         for count, (first, last) in enumerate([(0.1, 0.2), (0.35, 0.65)], 1):
             drawing = admin.locator(".drawing")
@@ -101,7 +84,7 @@ def test_a_viewer_and_an_admin_see_each_others_changes(site):
             drawing.drag_to(drawing, source_position=corners[0], target_position=corners[1])
             button(admin, "Hide the rectangle").dblclick()
             expect(rectangles).to_have_count(count)
-        wait_until(video, black=True, area=MIDDLE)
+        wait_for_picture(video, black=True, area=MIDDLE)
         assert_accessible(admin)
         button(admin, "Remove").first.dblclick(delay=400)
         expect(rectangles).to_contain_text(["left 35%"])
@@ -110,4 +93,10 @@ def test_a_viewer_and_an_admin_see_each_others_changes(site):
 
         button(admin, "Release").first.click()
         page.mouse.click(*point_on_bar(page, 0.5))
-        wait_until(video, black=False)
+        wait_for_picture(video, black=False)
+
+        admin.context.set_offline(True)  # it can then no longer know what is hidden
+        expect(admin.locator("video")).to_have_count(0)
+        admin.context.set_offline(False)
+        wait_for_picture(admin.locator("video"), black=False)
+        assert video_time(admin) == pytest.approx(10, abs=0.2)

@@ -5,9 +5,19 @@ from contextlib import contextmanager
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.servers import program
+from tests.support.servers import eventually, program
+from tests.support.streaming import BLACK
 
 expect.set_options(timeout=120_000)
+
+# The brightest value in a part of a video or a canvas, or null while it holds no picture.
+BRIGHTEST = """(picture, [left, top, right, bottom]) => {
+  if (picture.readyState < 2 || picture.seeking) return null;
+  const context = new OffscreenCanvas(100, 100).getContext("2d");
+  context.drawImage(picture, 0, 0, 100, 100);
+  const { data } = context.getImageData(left, top, right - left, bottom - top);
+  return data[3] ? Math.max(...data.filter((_, n) => n % 4 < 3)) : null;
+}"""
 
 
 @contextmanager
@@ -35,3 +45,11 @@ def assert_accessible(page):
     found = Axe().run(page).response["violations"]
     serious = [v for v in found if v["impact"] in ("serious", "critical")]
     assert [(v["id"], [node["html"] for node in v["nodes"]]) for v in serious] == []
+
+
+def wait_for_picture(picture, *, black, area=(0, 0, 100, 100)):
+    def shows_that():
+        brightest = picture.evaluate(BRIGHTEST, list(area))
+        return brightest is not None and (brightest <= BLACK) == black
+
+    eventually(shows_that)

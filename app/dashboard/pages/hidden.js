@@ -65,7 +65,7 @@ function Automatic({ parts: { automatic }, playback, onChange }) {
         Check a stretch in the original before you release it. Brief cuts are listed once their part
         of the video has been watched.
       </p>
-      ${rows.length ? table : html`<p>No stretch is.</p>`}
+      ${rows.length ? table : html`<p>Nothing is hidden automatically.</p>`}
       <${Problem} text=${error} />
     <//>
   `;
@@ -145,7 +145,7 @@ function Covered({ parts: { layouts, covered }, playback }) {
       ...insets.map((box) => ({ start, end, what: "Inset", box })),
     ]),
     ...covered.filter(({ reason }) => reason === "text").map((area) => ({ ...area, what: "Text" })),
-  ];
+  ].filter(({ box }) => box.right - box.left < 1 || box.bottom - box.top < 1);
   if (!areas.length) return null;
   const rows = areas.slice(0, MOST_COVERED_ROWS).map(
     (area) => html`

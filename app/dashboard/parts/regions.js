@@ -86,12 +86,14 @@ export function RegionForm({ playback: { caseId, source }, time, onAdded }) {
   });
   return html`
     ${source && html`<${Frame} source=${source} time=${time} box=${box} onDraw=${setBox} />`}
-    <form class="fields narrow" onSubmit=${add}>
+    <form class="fields" onSubmit=${add}>
       ${fields}
-      <select aria-label="Where to hide it" onChange=${chooseScope}>
-        <option value="case">In this case</option>
-        <option value="site">In every case</option>
-      </select>
+      <${Field} label="Where">
+        <select onChange=${chooseScope}>
+          <option value="case">In this case</option>
+          <option value="site">In every case</option>
+        </select>
+      <//>
       <button class="primary">Hide the rectangle</button>
     </form>
     <${Problem} text=${error} />
