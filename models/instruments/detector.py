@@ -60,7 +60,8 @@ def detect_instruments(
     network = adapted.on(images.device) if adapted else shipped_network(images.device)
     masks, tips = network(patches, images)
     shows_anything = images.std((2, 3), keepdim=True).amax(1, keepdim=True) > LEAST_CONTRAST
-    return decode(Maps(masks.where(shows_anything, -torch.inf), tips))
+    visible = shows_anything & batch.uncovered(masks)  # an inset has been painted over
+    return decode(Maps(masks.where(visible, -torch.inf), tips))
 
 
 @cache
