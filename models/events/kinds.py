@@ -32,14 +32,24 @@ def train_detector(
     *,
     in_body: bool,
     kinematics: bool = False,
+    also_for: Sequence[Example] = (),
     seed: int = 0,
     device: str = "cpu",
     on_progress: Progress = ignore_progress,
 ) -> EventDetector:
-    """Returns the kind of detector that suits the procedure, trained on the labelled cases."""
+    """Returns the kind of detector that suits the procedure, trained on the labelled cases.
+
+    It reads the `instruments` signal only if they, and the cases that it is `also_for`, have one.
+    """
     if in_body:
+        instruments = all("instruments" in e.recording.signals for e in (*examples, *also_for))
         return train_phase_detector(
-            examples, classes, kinematics=kinematics, seed=seed, on_progress=on_progress
+            examples,
+            classes,
+            kinematics=kinematics,
+            instruments=instruments,
+            seed=seed,
+            on_progress=on_progress,
         )
     return train_whole_case_detector(
         examples, classes, kinematics=kinematics, seed=seed, device=device, on_progress=on_progress

@@ -34,7 +34,7 @@ class _HeldOut(NamedTuple):
 
 
 def phase_inputs(kinematics: bool) -> list[str]:
-    """Returns the signals that a phase detector reads."""
+    """Returns the signals that a phase detector cannot do without."""
     return ["visual", "field", "kinematics"] if kinematics else ["visual", "field"]
 
 
@@ -43,14 +43,16 @@ def train_phase_detector(
     classes: Sequence[str],
     *,
     kinematics: bool = False,
+    instruments: bool = False,
     seed: int = 0,
     on_progress: Progress = ignore_progress,
 ) -> PhaseDetector:
     """Returns a detector with a member for each fold, and one that learns from every case.
 
-    The folds are by surgeon, or by case where surgeons are too few. It needs three cases.
+    The folds are by surgeon, or by case where surgeons are too few. It needs three cases. With
+    `instruments` it reads that signal too, which only the default backbone gives.
     """
-    inputs = phase_inputs(kinematics)
+    inputs = phase_inputs(kinematics) + (["instruments"] if instruments else [])
     groups = [example.surgeon or example.id for example in examples]
     if len(set(groups)) < LEAST_FOLDS:
         groups = [example.id for example in examples]

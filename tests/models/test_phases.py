@@ -167,3 +167,22 @@ def test_a_bench_procedure_gets_the_whole_case_detector_which_is_never_unsure(mo
     restored = Bundle.from_bytes(Bundle("resnet18", {}, trained, None, {}).to_bytes()).detector
     assert isinstance(restored, WholeCaseDetector)
     assert not restored.unsure(np.full((5, len(CLASSES)), 0.25)).any()
+
+
+def with_instruments(case):
+    """The instruments show the phase plainly, and the whole picture shows nothing."""
+    signals = case.recording.signals
+    blank = replace(signals["visual"], values=np.zeros_like(signals["visual"].values))
+    looks = replace(signals["visual"], values=np.asarray(case.events, np.float16))
+    seen = {**signals, "visual": blank, "instruments": looks}
+    return replace(case, recording=replace(case.recording, signals=seen))
+
+
+def test_the_instruments_are_read_only_if_every_case_has_them():
+    plain = [case_of([0, 1, 2], seed) for seed in range(4)]
+    *labelled, new = map(with_instruments, plain)
+    reading = train_detector(labelled, CLASSES, in_body=True, also_for=[new])
+    assert "instruments" in reading.signals
+    assert event_accuracy(reading.probabilities(new.recording), new.events) > 0.95
+    without = train_detector(labelled, CLASSES, in_body=True, also_for=plain[-1:])
+    assert "instruments" not in without.signals

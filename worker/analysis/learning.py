@@ -73,6 +73,7 @@ def train_events(
             procedure.events,
             in_body=procedure.in_body,
             kinematics=recipe.kinematics,
+            also_for=cases.rated,
             seed=recipe.seed,
             device=device,
             on_progress=advance,
