@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 from uuid import UUID
 
 from app.core.schemas import Input
-from app.training.options import TrainingOptions
+from app.training.options import AdaptationOptions, TrainingOptions
 
 # Separate queues, so that short work never waits behind a video or a training run.
 QUEUES = ("quick", "analysis", "training", "playback")
@@ -49,6 +49,7 @@ class JobKind:
 JOB_KINDS = {
     "analysis": JobKind(AnalysisOptions, {"quick": "inspection", "analysis": "analysis"}),
     "training": JobKind(TrainingOptions, {"training": "training"}),
+    "adaptation": JobKind(AdaptationOptions, {"training": "adaptation"}, sends_webhooks=False),
     "rescoring": JobKind(RescoringOptions, {"quick": "rescoring"}),
     "import": JobKind(ImportOptions, {"quick": "importing"}),
     "playback": JobKind(PlaybackOptions, {"playback": "playback"}, sends_webhooks=False),
