@@ -14,6 +14,7 @@ from models.arrays import Array
 LEAST_STEP, COLOUR_STEP = 5, 10  # of 255, in any channel
 DARK = 24
 FLAT = 1  # the largest step within a drawn area of one colour, once it has been compressed
+MIXED_LENGTH, MIXED_SHARE = 31, 0.65  # of so many pixels along a row, so many must be mixed
 FULL = 255  # a map's value where something holds in every frame
 BESIDE = 230  # a little less, so that a seam is still placed on the step itself
 
@@ -82,5 +83,18 @@ def _seams(steps: Array, along: Array, brightness: Array) -> Seams:
     of_colour &= steps // 3 > _steps_down([brightness])
     near_colour = cv2.dilate(of_colour.view(np.uint8) * BESIDE, np.ones((3, 1)))
     step = np.maximum(is_step.view(np.uint8) * FULL, near_colour)
+    mixed = _mixed_rows(padded).view(np.uint8) * BESIDE
+    for side in (step[:-1], step[1:]):
+        np.maximum(side, mixed, out=side)
     is_flat = (np.maximum(np.maximum(steps, beside), along) <= FLAT) & (brightness <= DARK)
     return Seams(step, ((step == 0) & ~is_flat).view(np.uint8) * FULL)
+
+
+def _mixed_rows(padded: Array) -> Array:
+    """Returns where scaling has mixed both sides of a long seam into one row of pixels.
+
+    The larger step is then on either side of that row by turns, and next to none lies further out.
+    """
+    within, outside = cv2.add(padded[2:-3], padded[3:-2]), cv2.add(padded[1:-4], padded[4:-1])
+    is_confined = (within >= 2 * LEAST_STEP) & (within // 3 > outside)
+    return cv2.blur(is_confined.view(np.uint8) * FULL, (MIXED_LENGTH, 1)) >= int(MIXED_SHARE * FULL)
