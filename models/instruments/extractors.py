@@ -38,7 +38,8 @@ def mask_finder(weights: Weights, segmenter: ToolSegmenter | None, in_body: bool
             f"{segmenter.digest}-{weights.identity}",
             lambda batch: segmenter.masks(ToolFrames.of(batch, weights, in_body, segmenter.fine)),
         )
-    weights = replace(weights, fine=bool(segmenter and segmenter.fine))
+    if segmenter:
+        weights = replace(weights, fine=segmenter.fine)
     if detector := shipped_detector(weights, in_body, segmenter):
         return MaskFinder(detector.identity, lambda batch: batch.once(detector).masks)
     return cue_finder(in_body)

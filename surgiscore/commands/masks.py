@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Generator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -45,7 +46,8 @@ def write_masks(
         else None
     )
 
-    finder = mask_finder(weights, segmenter, in_body=True)
+    # Without a segmenter, `fine` enlarges the pictures for the detector that ships.
+    finder = mask_finder(replace(weights, fine=train and fine), segmenter, in_body=True)
 
     def segment(batch: Batch) -> tuple[Array, Array]:
         return finder.find(batch)[:, 0].cpu().numpy(), batch.boxes.cpu().numpy()
