@@ -1,5 +1,6 @@
 """Recordings as operating rooms produce them."""
 
+import re
 from fractions import Fraction
 
 import av
@@ -242,3 +243,9 @@ def test_side_by_side_3d_gives_the_left_eye(tmp_path, squeezed):
     )[1]
     assert picture.shape == (108, 192, 3)
     assert np.abs(picture - scene[:, :192].astype(int)).mean() < 8
+
+
+def test_the_encoders_version_is_kept_for_decoders_that_start_part_way(tmp_path):
+    path = write_clip(tmp_path / "clip.avi", range(5))
+    path.write_bytes(re.sub(rb"x264 - core \d{3}", b"x264 - core 142", path.read_bytes()))
+    assert inspect_videos([path])[0].x264_build == 142

@@ -36,6 +36,9 @@ class CpuDecoder:
         self._context = cast(VideoCodecContext, av.CodecContext.create(source.decoder, "r"))
         self._context.thread_count = 1
         self._context.options = {"max_pixels": str(MAX_SIDE**2)}
+        if source.codec == "h264" and source.x264_build:
+            # Old versions wrote 4:4:4 wrongly. A decoder that starts part-way must be told which.
+            self._context.options["x264_build"] = str(source.x264_build)
         self._context.extradata = source.extradata or None
         self._context.width, self._context.height = source.width, source.height
         if source.codec_tag.isprintable() and len(source.codec_tag) == 4:

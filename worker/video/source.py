@@ -1,7 +1,8 @@
 """Opens untrusted video files and describes the stream worth decoding."""
 
 import logging
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -26,6 +27,7 @@ UNORDERED_FORMATS = ("avi", "h264", "hevc")  # they keep the decoding order only
 MAX_HOURS = 24.0
 MAX_SIDE = 8192
 PROBED_PACKETS = 2000
+X264_SIGNATURE = re.compile(rb"x264 - core (\d{1,4})")
 READ_BYTES = 1 << 20
 
 # FFmpeg reports concealed damage only in its log, which the decoder captures. The rest is noise.
@@ -56,6 +58,7 @@ class Source:
     quarter_turns: int  # anticlockwise, to bring the picture upright
     frame_rate: float
     claimed_seconds: float  # headers lie, so this serves progress and limits only
+    x264_build: int | None = None  # the encoder's version, which only the first packet gives
 
 
 @contextmanager
@@ -167,7 +170,9 @@ def inspect_video(file: VideoFile) -> Source:
                 f"The picture is {context.width}x{context.height}; the limit is {MAX_SIDE} a side."
             )
         context.thread_count, context.options = 1, {"max_pixels": str(MAX_SIDE**2)}
-        if not (frame := _next_frame(container, stream)):
+        first = list(islice(filter(None, _demux(container, stream)), 1))
+        signature = X264_SIGNATURE.search(bytes(first[0])) if first else None
+        if not (frame := _next_frame(container, stream, first)):
             raise VideoError("No picture of the video track could be decoded.")
         if stream.duration and stream.time_base:
             claimed_seconds = stream.duration * float(stream.time_base)
@@ -191,11 +196,15 @@ def inspect_video(file: VideoFile) -> Source:
             quarter_turns=round(frame.rotation / 90) % 4,
             frame_rate=float(stream.guessed_rate or 25),
             claimed_seconds=claimed_seconds,
+            x264_build=int(signature[1]) if signature else None,
         )
 
 
-def _next_frame(container: InputContainer, stream: VideoStream) -> av.VideoFrame | None:
-    for packet in chain(islice(filter(None, _demux(container, stream)), PROBED_PACKETS), [None]):
+def _next_frame(
+    container: InputContainer, stream: VideoStream, read: Iterable[av.Packet] = ()
+) -> av.VideoFrame | None:
+    later = islice(filter(None, _demux(container, stream)), PROBED_PACKETS)
+    for packet in chain(read, later, [None]):
         with suppress(av.FFmpegError):
             if frames := stream.decode(packet):
                 return frames[0]
