@@ -11,6 +11,7 @@ from models.features.embedding import visual_extractor
 from models.features.extractor import Extractor
 from models.features.flow import flow_extractor
 from models.features.layout.signals import layout_extractor, of_picture
+from models.instruments.appearance import appearance_extractor
 from models.instruments.extractors import mask_finder, overlay_extractor, tool_extractor
 from models.instruments.segmenter import ToolSegmenter
 from models.instruments.shipped import shipped_detector
@@ -63,6 +64,7 @@ def _newest(
         extractors.append(overlay_extractor(masks, rate))
     if detector := shipped_detector(weights, in_body, segmenter):
         extractors.append(tips_extractor(detector, rate))
+        extractors.append(appearance_extractor(detector, rate))
     if in_body and can_measure_obscuration(weights):
         extractors.append(obscuration_extractor(weights, rate))
     return extractors
