@@ -1,12 +1,13 @@
 """Measures inside, trocar and outside on real footage: `python -m benchmarks.view DATASETS`.
 
-The design was chosen on three of the five operations, and on half of each set of pictures. The rest
-is measured only with `--held-out`.
+The classifier was chosen on three of the five operations, and on half of each set of pictures. The
+rest is measured only with `--held-out`.
 """
 
 import csv
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -22,8 +23,8 @@ from models.features.backbone import SHIPPED_BACKBONE, find_weights
 from models.scene.colour_rule import looks_elsewhere
 from models.scene.cues import field_of_stills
 from models.scene.obscured_scenes import batch_of
-from models.scene.view import View, view_extractor
-from models.scene.visibility import OUTSIDE_ABOVE, endoscopic_recording
+from models.scene.view import view_extractor
+from models.scene.visibility import endoscopic_recording, outside_by_itself
 from worker.analysis.methods import method_for
 from worker.store.cases import cached_case
 from worker.video.sampler import Sampler, inspect_videos
@@ -39,9 +40,10 @@ def judge(name: str, pictures: Sequence[Array]) -> None:
     extractor, rows = view_extractor(find_weights(SHIPPED_BACKBONE), rate=1), []
     for start in range(0, len(pictures), PICTURES_AT_ONCE):
         batch = batch_of(pictures[start : start + PICTURES_AT_ONCE])
-        field, probabilities = field_of_stills(batch), extractor.run(batch).numpy()
-        outside = probabilities[:, View.OUTSIDE] > OUTSIDE_ABOVE
-        trocar = ~outside & (probabilities[:, View.TROCAR] > probabilities[:, View.INSIDE])
+        field = field_of_stills(batch)
+        view = replace(field, spec=extractor.spec, values=extractor.run(batch).numpy())
+        outside = outside_by_itself(view, field)
+        trocar = ~outside & (view.column("trocar") > view.column("inside"))
         classed = [~outside & ~trocar, trocar, outside, ~looks_elsewhere(field, in_body=True)]
         rows.append(np.column_stack(classed)[~looks_elsewhere(field, in_body=False)])
     lit = np.concatenate(rows)

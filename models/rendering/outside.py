@@ -50,7 +50,7 @@ def render_outside(seed: int, height: int) -> Pixels:
     scene = replace(
         scene, instruments=instruments, wires=(), smoke=Smoke(), trocar=None, camera=camera
     )
-    subjects = (_room, _room, _portrait, _skin, _drapes, _clutter, _surface, *[_bedside] * 3)
+    subjects = (_room, _room, _portrait, _skin, _drapes, _clutter, *[_surface] * 2, *[_bedside] * 3)
     return render(scene, height, partial(_draw, pick(random, subjects), random)).pixels
 
 
@@ -306,9 +306,9 @@ def _clutter(painter: Painter, scene: Scene) -> None:
 
 
 def _surface(painter: Painter, scene: Scene) -> None:
-    """Paints one thing that fills the view: a swab, a label, a wall or a screen."""
+    """Paints one thing that fills the view: skin, a swab, a label, a wall or a screen."""
     random = painter.random
-    colour = vary(random, pick(random, GLOVES + CLOTHS + FITTINGS), 0.05)
+    colour = vary(random, pick(random, SKINS + GLOVES + CLOTHS + FITTINGS), 0.05)
     painter.image = _dry_surface(random, scene, colour, painter.canvas)
     if random.random() < 0.5:
         _cloth(painter)

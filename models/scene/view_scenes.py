@@ -17,6 +17,7 @@ from models.rendering.random_anatomy import random_bag
 from models.rendering.random_scene import random_scene
 from models.rendering.render import render
 from models.rendering.scene import Scene, Smoke, Trocar
+from models.scene.obscured_scenes import obscured_scene
 from models.scene.view import View
 
 SHARES = {View.INSIDE: 0.45, View.TROCAR: 0.12, View.OUTSIDE: 0.43}
@@ -31,7 +32,7 @@ def view_picture(seed: int, height: int) -> tuple[Pixels, View]:
     if view == View.OUTSIDE:
         pixels = render_outside(seed, height)
     else:
-        scene = _hard_to_see(random_scene(seed), random)
+        scene = _hard_to_see(pick(random, (random_scene, obscured_scene))(seed), random)
         pixels = render(replace(scene, trocar=_trocar(view, scene, random)), height).pixels
     return _recoloured(pixels, random), view
 
@@ -48,6 +49,10 @@ def _hard_to_see(scene: Scene, random: Generator) -> Scene:
         )
     if random.random() < 0.25:
         scene = replace(scene, view=replace(scene.view, zoom=spread(random, 0.6, 3)))
+    if random.random() < 0.15:  # an organ near the lamp leaves all behind it in the dark
+        *behind, nearest = scene.layers[: random.integers(2, 5)]
+        nearest = replace(nearest, centre=point(random, (0.4, 0.3)), nearness=spread(random, 3, 20))
+        scene = replace(scene, layers=(*behind, nearest))
     if random.random() < 0.15:
         near = [
             replace(each, radius=each.radius * spread(random, 1.3, 3)) for each in scene.instruments
@@ -64,7 +69,7 @@ def _trocar(view: View, scene: Scene, random: Generator) -> Trocar | None:
     """Returns the tube around a view through a trocar, or at times a sliver of it at the rim."""
     field = min(scene.border.radius, 0.52 * scene.aspect)
     if view == View.TROCAR:
-        centre, radius = point(random, (0.15, 0.12)), field * spread(random, 0.12, 0.75)
+        centre, radius = point(random, (0.15, 0.12)), field * spread(random, 0.16, 0.75)
     elif random.random() < 0.08:
         centre, radius = point(random, (0.12, 0.12)), field * random.uniform(1, 1.15)
     else:

@@ -11,9 +11,9 @@ from models.features.recording import Recording
 from models.features.signal import Signal
 from models.scene.colour_rule import looks_elsewhere, shows_operation, without_brief_returns
 
-# Probabilities of being outside. The first is under a half, since showing a person is worse than
-# losing a sample. Next to a sample that is outside, the second is enough.
-OUTSIDE_ABOVE, DOUBTFUL_ABOVE = 0.25, 0.03
+# Probabilities of being outside. Both are under a half, since showing a person is worse than losing
+# a sample.
+LIKELY_ABOVE, DOUBTFUL_ABOVE = 0.25, 0.03
 
 
 class CorrectedStretch(NamedTuple):
@@ -43,7 +43,7 @@ def endoscopic_recording(
         return Recording(aligned, decoded, lit, field.spec.rate, field.seconds, playable=lit)
 
     view = aligned.get("view")
-    playable = lit & ~outside_body(view) if view else None
+    playable = lit & ~outside_body(view, field) if view else None
     if view and playable is not None and not by_colour:
         in_trocar = playable & (view.column("trocar") > view.column("inside"))
         usable = playable & ~in_trocar
@@ -65,11 +65,21 @@ def endoscopic_recording(
     )
 
 
-def outside_body(view: Signal) -> Array:
-    """Returns, for each sample of the `view` signal, whether the camera is outside the body."""
-    probability = view.column("outside")
-    outside = binary_propagation(probability > OUTSIDE_ABOVE, mask=probability > DOUBTFUL_ABOVE)
+def outside_body(view: Signal, field: Signal) -> Array:
+    """Returns, for each sample, whether the camera is outside the body.
+
+    An outing starts at a sample that is outside by itself, and spreads over doubtful ones.
+    """
+    probability, unlike_tissue = view.column("outside"), looks_elsewhere(field, in_body=True)
+    doubtful = (probability > LIKELY_ABOVE) | ((probability > DOUBTFUL_ABOVE) & unlike_tissue)
+    outside = binary_propagation(outside_by_itself(view, field), mask=doubtful)
     return without_brief_returns(outside, view.spec.rate)
+
+
+def outside_by_itself(view: Signal, field: Signal) -> Array:
+    """Returns, for each frame taken alone, whether it is outside. Colour only settles a doubt."""
+    probability, unlike_tissue = view.column("outside"), looks_elsewhere(field, in_body=True)
+    return (probability > LIKELY_ABOVE) & ((probability > view.column("inside")) | unlike_tissue)
 
 
 def _corrected_views(corrections: Sequence[CorrectedStretch], samples: int, rate: float) -> Array:

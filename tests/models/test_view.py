@@ -16,17 +16,19 @@ from models.rendering.scene import Light, Smoke, Trocar
 from models.scene.cues import field_extractor
 from models.scene.obscured_scenes import batch_of
 from models.scene.view import View, view_extractor
-from models.scene.visibility import OUTSIDE_ABOVE, CorrectedStretch, endoscopic_recording
+from models.scene.visibility import CorrectedStretch, endoscopic_recording
 
 UNSEEN = range(10**6, 10**6 + 12)
 SCENES = [replace(random_scene(seed), trocar=None) for seed in UNSEEN[:6]]
 WARM, BLUE = (1.0, 0.75, 0.5), (0.6, 0.85, 1.0)
 # A letter for each sample: inside, doubtful, trocar, outside, black, and pale (inside, but grey).
+# The doubtful one is grey too, and "r" is much in doubt but red.
 PROBABILITIES = {
     "i": (0.99, 0, 0.01),
     "d": (0.9, 0, 0.1),
     "t": (0.1, 0.89, 0.01),
-    "o": (0.6, 0, 0.4),
+    "r": (0.6, 0, 0.4),
+    "o": (0.1, 0, 0.9),
     "b": (0.99, 0, 0.01),
     "p": (0.99, 0, 0.01),
 }
@@ -55,7 +57,7 @@ def test_tissue_is_inside_whatever_its_colour(changes, tint):
 
 def test_what_is_outside_stays_so_under_warm_lamps():
     pictures = [render_outside(seed, 168) for seed in UNSEEN]
-    assert (classify(pictures, WARM)[:, View.OUTSIDE] > OUTSIDE_ABOVE).all()
+    assert (classify(pictures, WARM).argmax(1) == View.OUTSIDE).all()
 
 
 def test_a_tube_around_the_view_is_a_trocar():
@@ -65,7 +67,7 @@ def test_a_tube_around_the_view_is_a_trocar():
 
 def recording_of(letters, corrections=(), by_colour=False, with_view=True):
     """Samples are 2 s apart."""
-    field = [[float(c != "b"), -2.9, -2.6, 0.5, 0, float(c != "p")] for c in letters]
+    field = [[float(c != "b"), -2.9, -2.6, 0.5, 0, float(c not in "pd")] for c in letters]
     view = SignalSpec("view", "view", 0.5, ("inside", "trocar", "outside"))
     rows = {field_extractor(0.5).spec: field}
     if with_view:
@@ -85,6 +87,7 @@ def marks(flags):
 
 def test_doubt_counts_as_outside_only_beside_an_outing():
     assert marks(recording_of("idiiddoodii").outside) == "....xxxxx.."
+    assert marks(recording_of("iriirrooiii").outside) == "....xxxx..."
 
 
 def test_a_brief_return_between_two_outings_is_outside():
@@ -112,7 +115,7 @@ def test_the_later_correction_prevails_and_its_end_is_not_included():
 
 
 @given(
-    st.text("idtobp", min_size=1, max_size=30),
+    st.text("idrtobp", min_size=1, max_size=30),
     st.lists(
         st.tuples(
             st.floats(0, 60), st.floats(0, 60), st.sampled_from(["inside", "trocar", "outside"])
