@@ -29,8 +29,8 @@ def simulate_cohort(
     for surgeon, talent in enumerate(np.linspace(0.3, 0.7, surgeons), 1):
         for practice in np.linspace(-0.25, 0.25, cases_each):
             video = folder / f"simulated-{len(cohort)}.mp4"
-            length = seconds * random.uniform(0.85, 1.15)
             name, skill = f"Simulated surgeon {surgeon}", float(talent + practice)
+            length = seconds * (1.25 - skill / 2) * random.uniform(0.92, 1.08)  # skill saves time
             cohort.append(simulate_case(video, name, skill, length, len(cohort), height))
     return cohort
 

@@ -17,7 +17,7 @@ from models.rendering.camera import Pixels
 from models.rendering.canvas import Canvas, mix
 from models.rendering.chance import point, vary
 from models.rendering.outside import render_drapes
-from models.rendering.render import render
+from models.rendering.render import Rendering, render
 from models.rendering.scene import (
     Border,
     Camera,
@@ -102,6 +102,10 @@ class Operation:
     def frame(self, time: float) -> Pixels:
         if time < OUTSIDE_SECONDS:
             return self._outside
+        return self.inside(time).pixels
+
+    def inside(self, time: float) -> Rendering:
+        """Returns the picture inside the body at a time, with its instruments' masks and tips."""
         phase = int(np.searchsorted(self._ends[:-1], time, "right"))
         smoke = (1 - self._skill) * (0.45 + 0.25 * math.sin(time)) if phase == 1 else 0.0
         scene = replace(
@@ -109,7 +113,7 @@ class Operation:
             instruments=self._instruments(time, phase),
             smoke=Smoke(haze=smoke, plumes=smoke, drift=(0.1 * time, -0.2 * time)),
         )
-        return render(scene, self._height, partial(self._tissue_at, time)).pixels
+        return render(scene, self._height, partial(self._tissue_at, time))
 
     @cached_property
     def _outside(self) -> Pixels:
