@@ -17,7 +17,7 @@ from app.core.settings import Settings
 from app.procedures.catalogue import built_in
 from benchmarks.timing import timed
 from models.events.detector import event_targets
-from models.learning.example import Example
+from models.learning.example import Example, Marks
 from models.validation.metrics import event_accuracy
 from surgiscore.evaluation.jigsaws import Trial, read_trials
 from worker.analysis.case import CaseInput
@@ -50,9 +50,8 @@ def examples_of(trials: list[Trial], backbone: str, precision: str) -> list[Exam
     def example(trial: Trial) -> Example:
         recording = pipeline.recording(CaseInput(trial.videos))
         events = event_targets(trial.gestures, PROCEDURE.events, recording.times)
-        return Example(
-            trial.name, recording, trial.surgeon, PROCEDURE.scale.unit(trial.grs), events=events
-        )
+        marks = (Marks("", PROCEDURE.scale.unit(trial.grs)),)
+        return Example(trial.name, recording, trial.surgeon, marks, events=events)
 
     example(trials[0])
     seconds, examples = timed(list, map(example, trials))

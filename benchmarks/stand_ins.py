@@ -12,7 +12,7 @@ from safetensors.torch import save_file
 from models.events.detector import event_targets
 from models.features.backbone import ARCHITECTURES, WEIGHTS_FILE
 from models.features.recording import Recording
-from models.learning.example import Example
+from models.learning.example import Example, Marks
 from worker.analysis.learning import recipe_for, train_model
 from worker.analysis.model_card import package_model
 from worker.analysis.pipeline import LoadedModel, Pipeline
@@ -51,7 +51,9 @@ def stand_in_model(pipeline: Pipeline, sample: Recording) -> LoadedModel:
         }
         recording = replace(sample, signals=noisy)
         examples.append(
-            Example(str(uuid4()), recording, f"S{index % 6}", index / 12, events=events)
+            Example(
+                str(uuid4()), recording, f"S{index % 6}", (Marks("", index / 12),), events=events
+            )
         )
     trained = train_model(TrainingSet.of(examples), procedure, recipe_for(procedure))
     assert trained.skill

@@ -173,6 +173,7 @@ def upload(
     surgeon: str | None = None,
     reference: Annotated[str | None, typer.Option(help="The hospital's own name for it.")] = None,
     performed_on: Annotated[str | None, typer.Option(help="As YYYY-MM-DD.")] = None,
+    difficulty: Annotated[float | None, typer.Option(min=1, max=5, help="5 is hardest.")] = None,
     setup: SetupFile = None,
     one_case: Annotated[
         bool, typer.Option("--one-case", help="All the files are parts of one case.")
@@ -193,6 +194,7 @@ def upload(
         "surgeon": surgeon,
         "reference": reference,
         "performed_on": performed_on,
+        "difficulty": str(difficulty) if difficulty else None,
         "setup": case_setup.model_dump_json() if case_setup else None,
     }
     details = {name: value for name, value in given.items() if value}

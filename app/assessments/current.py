@@ -19,9 +19,10 @@ from app.jobs.tables import Job
 from app.training.tables import ActiveModel
 
 _ACTIVE = select(ActiveModel.model_id).where(ActiveModel.procedure == Case.procedure)
-# Orders a case's assessments, in a query that joins the case: the active model's, then the newest.
+# Orders a case's assessments, in a query that joins the case. First is the active model's or, with
+# none active, the one by no model. Then comes the newest.
 CURRENT_FIRST = (
-    sql_case((Assessment.model_id == _ACTIVE.scalar_subquery(), 0), else_=1),
+    sql_case((Assessment.model_id.is_not_distinct_from(_ACTIVE.scalar_subquery()), 0), else_=1),
     Assessment.id.desc(),
 )
 

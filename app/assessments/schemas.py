@@ -68,6 +68,7 @@ class Moment(Stretch):
     path: PathName
     event: str | None
     effect: float = Field(description="GRS points that this stretch adds to the case, or takes.")
+    reason: str | None = Field(default=None, description="What counted here, in plain words.")
 
 
 class Moments(Output):
@@ -111,8 +112,10 @@ class ModelUsed(Output):
     synthetic: bool = Field(description="Learned from generated video; says nothing of real skill.")
     beats_baselines: bool
     held_out: bool = Field(
-        description="A training case, scored only by the part that never saw its surgeon."
+        description="Its surgeon is one that the model learned from, so only the part that never "
+        "saw that surgeon scored it."
     )
+    adds_to_duration: bool | None = None
 
 
 class MetricEffect(Output):
@@ -156,7 +159,12 @@ class Findings(Output):
     grs: Interval | None = None
     unscored_reason: str | None = None
     warnings: list[str] = Field(default=[], description="To be shown wherever the GRS is.")
-    items: dict[str, float] = {}
+    items: dict[str, float] = Field(
+        default={}, description="Only those that the model can score for surgeons new to it."
+    )
+    item_intervals: dict[str, Interval] = Field(
+        default={}, description="The same, with their intervals. Empty under a model from 0.1.0."
+    )
     paths: dict[str, PathScore] = {}
     moments: Moments = Moments()
     measures: dict[str, MeasureOut]

@@ -4,15 +4,15 @@ from math import ceil
 from uuid import UUID
 
 from fastapi import APIRouter
-from sqlalchemy import delete, func, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.accounts.access import Rater, Viewer
 from app.accounts.roles import Role
 from app.accounts.tables import ApiKey
 from app.assessments.current import find_assessment
+from app.assessments.renewal import assess_again
 from app.assessments.schemas import Coverage
-from app.assessments.tables import Assessment
 from app.cases.correction_schemas import AcceptedCorrection, CorrectionOut, NewCorrection
 from app.cases.scope import get_case
 from app.cases.tables import Case, Correction
@@ -20,7 +20,6 @@ from app.core.errors import Conflict, NotFound, Refusal
 from app.core.schemas import Page
 from app.http.dependencies import Backend, Dispatcher
 from app.http.paging import Paging
-from app.jobs.queue import analyse_anew
 from app.procedures.catalogue import find_procedure
 
 router = APIRouter(prefix="/v1/cases/{case_id}/corrections", tags=["corrections"])
@@ -47,7 +46,7 @@ def correct_stretch(
             raise Refusal(f"A case may have {MOST_CORRECTIONS} corrections at most.")
         row = Correction(case_id=case.id, author=key.name, **correction.model_dump())
         session.add(row)
-        _assess_again(session, case)
+        assess_again(session, case)
     dispatcher.nudge()
     return AcceptedCorrection(id=row.id, job_id=case.job_id)
 
@@ -75,7 +74,7 @@ def withdraw_correction(
         if key.role != Role.admin and row.author != key.name:
             raise Refusal("Only its author or an admin may withdraw a correction.", 403)
         session.delete(row)
-        _assess_again(session, case)
+        assess_again(session, case)
     dispatcher.nudge()
     return AcceptedCorrection(id=correction_id, job_id=case.job_id)
 
@@ -102,15 +101,3 @@ def _check_holds_a_sample(correction: NewCorrection, coverage: Coverage) -> None
     rate = coverage.sample_rate
     if ceil(correction.start * rate) >= min(ceil(correction.end * rate), coverage.samples):
         raise Refusal(f"The stretch holds no sample. They are {1 / rate:g} s apart.")
-
-
-def _assess_again(session: Session, case: Case) -> None:
-    """Queues an analysis, and keeps only the current assessment, to show until that ends.
-
-    Another model's would come back uncorrected if that model were activated again.
-    """
-    current = find_assessment(session, None, case.id)
-    session.execute(
-        delete(Assessment).where(Assessment.case_id == case.id, Assessment.id != current.id)
-    )
-    analyse_anew(session, case)

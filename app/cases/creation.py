@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from app.accounts.tables import ApiKey
 from app.cases.schemas import AcceptedCase, NewCase
-from app.cases.scope import check_surgeon, visible_cases
+from app.cases.scope import check_rates_difficulty, check_surgeon, visible_cases
 from app.cases.setups import check_files_exist, check_takes_setup
 from app.cases.tables import Case, CaseFile
 from app.core.errors import Conflict, Refusal
@@ -29,6 +29,8 @@ def checked_details(service: Service, key: ApiKey, details: NewCase) -> NewCase:
     Call it before the video is read, so that a mistake is refused quickly.
     """
     check_surgeon(key, details.surgeon or key.surgeon)
+    if details.difficulty is not None:
+        check_rates_difficulty(key)
     with service.transaction() as session:
         procedure = find_procedure(session, details.procedure)
     if details.setup:

@@ -9,6 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 from sqlalchemy.orm import selectinload
 
 from app.accounts.access import Admin, AnyKey, Uploader
+from app.assessments.renewal import follow_details
 from app.cases.creation import checked_details, create_case
 from app.cases.listing import Filtering, summarise
 from app.cases.schemas import (
@@ -19,7 +20,7 @@ from app.cases.schemas import (
     CaseSummary,
     NewCase,
 )
-from app.cases.scope import check_surgeon, get_case
+from app.cases.scope import check_rates_difficulty, check_surgeon, get_case
 from app.cases.tables import Case
 from app.core.errors import Conflict, NotFound
 from app.core.removals import remove_abandoned_staging, schedule_removal
@@ -126,14 +127,26 @@ def read_case(case_id: UUID, key: AnyKey, service: Backend) -> CaseSummary:
 
 
 @router.patch("/{case_id}")
-def correct_case(case_id: UUID, changes: CaseDetails, key: Uploader, service: Backend) -> CaseOut:
-    """Change the details that are given."""
+def correct_case(
+    case_id: UUID, changes: CaseDetails, key: Uploader, service: Backend, dispatcher: Dispatcher
+) -> CaseOut:
+    """Change the details that are given.
+
+    If the active model reads one that changed, the case is assessed again, under a new `job_id`.
+    """
     with service.transaction() as session:
         case = get_case(session, key, case_id, lock=True)
+        surgeon, difficulty = case.surgeon, case.difficulty
         for name, value in changes.model_dump(exclude_unset=True).items():
             setattr(case, name, value)
         check_surgeon(key, case.surgeon)
-        return CaseOut.model_validate(case)
+        if case.difficulty != difficulty:
+            check_rates_difficulty(key)
+        if (case.surgeon, case.difficulty) != (surgeon, difficulty):
+            follow_details(session, case)
+        corrected = CaseOut.model_validate(case)
+    dispatcher.nudge()
+    return corrected
 
 
 @router.delete("/{case_id}", status_code=204)

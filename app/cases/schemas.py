@@ -19,6 +19,12 @@ class CaseDetails(Input):
         default=None, description="The hospital's own name for the case. Sheets use it."
     )
     performed_on: date | None = None
+    difficulty: float | None = Field(
+        default=None,
+        ge=1,
+        le=5,
+        description="From 1 (easy) to 5 (very hard). A model may excuse a hard case its time.",
+    )
 
 
 class NewCase(CaseDetails):
@@ -51,6 +57,7 @@ class CaseOut(Output):
     surgeon: str | None
     reference: str | None
     performed_on: date | None
+    difficulty: float | None
     files: list[StoredFile]
     setup: Setup | None
     video_removed_at: datetime | None = Field(

@@ -53,6 +53,12 @@ def check_rater(key: ApiKey, rater: str | None) -> None:
         raise Refusal(f"This key rates as {key.name!r}. Only an admin may act for another.", 403)
 
 
+def check_rates_difficulty(key: ApiKey) -> None:
+    """Refuses a key that is bound to a surgeon, as a case's difficulty can raise its score."""
+    if key.surgeon:
+        raise Refusal("A surgeon may not rate the difficulty of their own case.", 403)
+
+
 def check_surgeon(key: ApiKey, surgeon: str | None) -> None:
     """Refuses a key that is bound to another surgeon than this one."""
     if key.surgeon and surgeon != key.surgeon:

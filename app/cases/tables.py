@@ -28,6 +28,7 @@ class Case(Record):
     procedure: Mapped[str]
     surgeon: Mapped[str | None]
     performed_on: Mapped[date | None]
+    difficulty: Mapped[float | None]
     reference: Mapped[str | None] = mapped_column(index=True)
     uploaded_by: Mapped[str]  # the key's name, which outlasts a change of key
     idempotency_key: Mapped[str | None]

@@ -17,7 +17,8 @@ export const PATHS = {
   tool: { colour: "#d55e00", about: "Where the instruments are" },
   proxy: { colour: "#009e73", about: "Field clearness, or time taken" },
   event: { colour: "#cc79a7", about: "The course of events" },
-  motion: { colour: "#8a6d00", about: "Economy of movement" },
+  motion: { colour: "#8a6d00", about: "How the hands move" },
+  economy: { colour: "#56b4e9", about: "Time and movement spent, for the case's difficulty" },
   behaviour: { colour: "#0072b2", about: "The behaviour metrics" },
   clips: { colour: "#cc79a7", about: "An LSTM on clips of the video" },
   skeleton: { colour: "#009e73", about: "A graph network on the poses" },
@@ -49,6 +50,14 @@ export function words(name) {
 
 /** @param {number} share */
 export const percent = (share) => `${Math.round(100 * share)}%`;
+
+/**
+ * Returns "+0.4" or "−0.4".
+ * @param {number} value
+ * @param {number} decimals
+ */
+export const signed = (value, decimals) =>
+  `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(decimals)}`;
 
 /** @param {string} date An ISO date, with or without a time. */
 export function day(date) {

@@ -13,7 +13,10 @@ from app.playback.schemas import PlaybackState
 from app.procedures.catalogue import find_procedure
 
 ANALYSING_AGAIN = "An earlier release analysed this case, so it is being analysed again."
-UNJUDGED = "The analysis could not tell which pictures are inside the body."
+UNJUDGED = (
+    "The analysis could not tell which pictures are inside the body. "
+    "That needs the default backbone's weights, which `surgiscore doctor` checks."
+)
 FINDING_FACES = "The video is being searched for faces."
 
 

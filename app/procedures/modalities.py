@@ -19,14 +19,14 @@ class Modality:
 
 
 ENDOSCOPY = Modality(
-    default_paths=("visual", "tool", "proxy", "event", "motion"),
+    default_paths=("visual", "tool", "proxy", "event", "motion", "economy"),
     compares_paths=False,
     learns_skill_only=False,
     takes_setup=False,
     blurs_people=False,
 )
 OPEN_SURGERY = Modality(
-    default_paths=("behaviour",),
+    default_paths=("behaviour", "economy"),
     compares_paths=True,
     learns_skill_only=True,
     takes_setup=True,

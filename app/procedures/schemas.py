@@ -8,7 +8,9 @@ from pydantic import Field, StringConstraints, model_validator
 from app.core.schemas import Input, Name
 from app.procedures.modalities import ENDOSCOPY, OPEN_SURGERY, Modality
 
-PathName = Literal["visual", "tool", "proxy", "event", "motion", "behaviour", "clips", "skeleton"]
+PathName = Literal[
+    "visual", "tool", "proxy", "event", "motion", "behaviour", "clips", "skeleton", "economy"
+]
 
 
 def plain_spelling(name: str) -> str:
@@ -62,6 +64,7 @@ class Paths(Input):
     skeleton: Literal["poses"] | None = Field(
         default=None, description="An alternative to behaviour."
     )
+    economy: Literal["time_and_movement"] | None = "time_and_movement"
 
     @property
     def offered(self) -> list[str]:
@@ -74,7 +77,7 @@ class Paths(Input):
             raise ValueError("clips and skeleton need behaviour")
         if not self.behaviour:
             return self
-        for path in ENDOSCOPY.default_paths:
+        for path in set(ENDOSCOPY.default_paths) - set(OPEN_SURGERY.default_paths):
             if path in self.model_fields_set and getattr(self, path):
                 raise ValueError(f"behaviour cannot be combined with {path}")
             setattr(self, path, None)

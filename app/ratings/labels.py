@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, delete, exists, insert
+from sqlalchemy import ColumnElement, delete, exists, func, insert
 from sqlalchemy.orm import Session
 
+from app.accounts.tables import ApiKey
 from app.assessments.tables import Measure
 from app.cases.tables import Case
 from app.core.errors import Refusal
@@ -91,5 +92,14 @@ def save_events(session: Session, case_id: UUID, spans: Sequence[EventSpan]) -> 
     return ordered
 
 
-IS_RATED: ColumnElement[bool] = exists().where(Rating.case_id == Case.id, Rating.grs.is_not(None))
+# Whether a rating, in a query that joins its case, is by that case's own surgeon: under the same
+# name, or under that of a key that is bound to them. No model learns from such a rating.
+IS_SELF_RATING: ColumnElement[bool] = (
+    func.lower(Rating.rater) == func.lower(func.coalesce(Case.surgeon, ""))
+) | exists().where(ApiKey.name == Rating.rater, ApiKey.surgeon == Case.surgeon).correlate(
+    Rating, Case
+)
+IS_RATED: ColumnElement[bool] = exists().where(
+    Rating.case_id == Case.id, Rating.grs.is_not(None), ~IS_SELF_RATING
+)
 IS_LABELLED: ColumnElement[bool] = exists().where(EventLabel.case_id == Case.id)

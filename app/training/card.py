@@ -9,7 +9,7 @@ from app.procedures.schemas import PathName, Procedure
 
 
 class Estimate(Output):
-    """A metric with its 95% confidence interval, from resampling surgeons."""
+    """A metric with its 95% confidence interval, which allows for a surgeon's cases being alike."""
 
     value: float
     low: float
@@ -19,6 +19,11 @@ class Estimate(Output):
 class Accuracy(Output):
     spearman: Estimate = Field(description="Pooled over all held-out predictions.")
     mean_absolute_error: Estimate = Field(description="In GRS points.")
+    ranking: Estimate | None = Field(
+        default=None,
+        description="The Spearman correlation to expect among new surgeons. Leaving surgeons out "
+        "pulls `spearman` down, and this is free of that. Null for a model from 0.1.0.",
+    )
 
 
 class SurgeonError(Output):
@@ -30,16 +35,23 @@ class SurgeonError(Output):
 
 class HeldOutPrediction(Output):
     case_id: UUID
-    rating: float
+    rating: float = Field(description="The raters' mean, with each one's harshness taken out.")
     prediction: float
 
 
 class RaterAgreement(Output):
-    """How closely the raters agree with each other. No model can agree with them better."""
+    """How closely the raters agree with each other."""
 
     cases: int
     intraclass_correlation: float = Field(description="ICC(1,1).")
     mean_absolute_difference: float
+
+
+class MoreData(Output):
+    """About how much more data would make a card's figures firm. Both are 0 if they are."""
+
+    surgeons: int = Field(description="Further surgeons, with as many cases each as the others.")
+    ratings: int = Field(description="The rated cases that those surgeons would bring.")
 
 
 class CrossValidation(Accuracy):
@@ -52,6 +64,7 @@ class CrossValidation(Accuracy):
     paths: dict[PathName, Accuracy]
     surgeons: list[SurgeonError]
     predictions: list[HeldOutPrediction]
+    more_data: MoreData | None = None
 
 
 class EventMetrics(Output):
@@ -77,7 +90,20 @@ class ModelCard(Output):
     paths: list[PathName] = []
     uses_kinematics: bool = False
     synthetic: bool
-    beats_baselines: bool = False
+    beats_baselines: bool = Field(
+        default=False,
+        description="Clearly better than the mean rating, and no worse than duration.",
+    )
+    adds_to_duration: bool | None = Field(
+        default=None,
+        description="Whether it clearly tells something that duration does not. Null if untested.",
+    )
+    shares: dict[PathName, float] = Field(default={}, description="Each path's share of the GRS.")
+    items: dict[str, float] = Field(
+        default={},
+        description="The items that passed the same test as the GRS, and so are scored, each with "
+        "half the width of its 90% interval.",
+    )
     cross_validation: CrossValidation | None = None
     rater_agreement: RaterAgreement | None = None
     events: EventMetrics | None = None

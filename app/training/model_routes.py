@@ -1,10 +1,10 @@
-"""Routes that show, activate, export and import models."""
+"""Routes that show, activate, deactivate, export and import models."""
 
 from functools import partial
 from uuid import UUID
 
 from fastapi import APIRouter, Request, Response
-from sqlalchemy import select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from app.accounts.access import Admin, SiteViewer
@@ -104,8 +104,9 @@ def activate_model(
         model = _show(session, _get(session, model_id))
         if model.cross_validation and not model.beats_baselines and not force:
             raise Conflict(
-                "On surgeons that it had not seen, this model did not beat the duration-only and "
-                "mean-rating baselines. Rate more cases and train again, or pass force=true."
+                "On surgeons that it had not seen, this model did not beat the baselines: it must "
+                "be clearly better than the mean rating, and no worse than duration. Rate more "
+                "surgeons' cases and train again, or pass force=true."
             )
         active = session.get(ActiveModel, model.procedure)
         if not (model.paths or force) and active and _get(session, active.model_id).card.paths:
@@ -117,6 +118,24 @@ def activate_model(
         job = add_job(session, RescoringOptions(), model.procedure)
     dispatcher.nudge()
     return ModelJob(model_id=model.id, job_id=job.id)
+
+
+@router.post("/{model_id}/deactivate", status_code=202)
+def deactivate_model(
+    model_id: UUID, _: Admin, service: Backend, dispatcher: Dispatcher
+) -> ModelJob:
+    """Leave the procedure with no active model, and its cases with their measures and no GRS.
+
+    The model and its assessments are kept, so it can be activated again.
+    """
+    with service.transaction() as session:
+        procedure = _get(session, model_id).procedure
+        active = delete(ActiveModel).filter_by(procedure=procedure, model_id=model_id)
+        if not session.scalar(active.returning(ActiveModel.model_id)):
+            raise Conflict("This model is not active.")
+        job = add_job(session, RescoringOptions(), procedure)
+    dispatcher.nudge()
+    return ModelJob(model_id=model_id, job_id=job.id)
 
 
 def _get(session: Session, model_id: UUID) -> Model:

@@ -28,8 +28,8 @@ class TrainingOptions(Input):
     paths: list[PathName] | None = Field(
         default=None,
         min_length=1,
-        max_length=5,
-        description="Defaults to the procedure's; for open surgery, to `behaviour` alone.",
+        max_length=6,
+        description="Defaults to the procedure's; for open surgery, to `behaviour` and `economy`.",
     )
     compare: bool = Field(
         default=True, description="For open surgery: cross-validate the other paths too."

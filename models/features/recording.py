@@ -28,6 +28,7 @@ class Recording:
     in_trocar: Array | None = field(default=None, kw_only=True)
     # For each sample, whether it is known to show nothing that playback must hide. None if unknown.
     playable: Array | None = field(default=None, kw_only=True)
+    difficulty: float | None = field(default=None, kw_only=True)  # as a person rated the case
 
     @property
     def comparable_as(self) -> str:

@@ -48,6 +48,24 @@ class SideSpeeds:
         return idle
 
 
+def movement_rates(recording: Recording) -> dict[str, Array]:
+    """Returns the rate of each measure of the instruments and the camera that can be known."""
+    rates = {}
+    if "tips" in recording.signals and recording.usable.any():
+        rates["time_instruments_out_of_view"] = out_of_view(recording)
+    if (camera := camera_speed(recording)) is not None:
+        rates["camera_travel"] = camera
+    if speeds := instrument_speeds(recording):
+        rates |= {
+            "instrument_travel": speeds.total,
+            "instrument_travel_left": speeds.left.sum(1),
+            "instrument_travel_right": speeds.right.sum(1),
+            "idle_time": speeds.idle(recording.rate),
+            "time_two_instruments_working": speeds.both_working,
+        }
+    return rates
+
+
 def instrument_speeds(recording: Recording) -> SideSpeeds | None:
     """Returns the tips' speeds by side, or None if too few are known to stand for the rest."""
     if camera_speed(recording) is None:

@@ -1,6 +1,6 @@
 """Draws each member's training batches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -9,7 +9,7 @@ Excerpt = tuple[int, slice]  # a case, and the steps taken from it
 
 def draw_batches(
     cases: Sequence[int],
-    lengths: Sequence[int],
+    lengths: Mapping[int, int] | Sequence[int],
     size: int,
     window: int,
     random: np.random.Generator,

@@ -1,10 +1,8 @@
 """Linear regressions on standardised inputs."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import nnls
 
 from models.arrays import Array
 
@@ -29,23 +27,6 @@ class LinearScore:
 
     def __call__(self, inputs: Array) -> Array:
         return inputs @ np.array(self.weights) + self.bias
-
-
-def signed_weights(cases: Array, centred: Array, penalties: Sequence[float]) -> Array:
-    """Returns regression weights that cannot be negative and are drawn towards being equal.
-
-    `cases` holds the standardised inputs, and `centred` the ratings less their mean. A site has few
-    surgeons, and a free regression learns to tell them apart instead. The fits for all the
-    `penalties` are averaged, so none has to be picked.
-    """
-    count = cases.shape[1]
-    composite = cases.sum(1)
-    equal = np.full(count, max(0, composite @ centred) / (composite @ composite + 1e-9))
-    fits = [
-        nnls(np.vstack([cases, penalty * np.eye(count)]), np.append(centred, penalty * equal))[0]
-        for penalty in np.sqrt(penalties)
-    ]
-    return np.mean(fits, 0)
 
 
 def within_scale(scores: Array) -> Array:

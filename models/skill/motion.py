@@ -1,6 +1,6 @@
-"""The motion path: statistics of how two hands move, and the regression that scores them.
+"""The motion path: statistics of how two hands move.
 
-Each statistic is written as a series over time whose mean it is. The regression then gives a score
+Each statistic is written as a series over time whose mean it is. A regression then gives a score
 sequence too, and shows when points were lost.
 """
 
@@ -13,18 +13,11 @@ from scipy.spatial.distance import cdist
 
 from models.arrays import Array
 from models.features.recording import Recording
-from models.learning.linear import signed_weights
+from models.skill.economy import log_mean
 
 FLOW_GRID = 4
 GESTURE_SECONDS = 1.4  # over which a movement counts as direct, or the hands as working together
-PENALTIES = (10.0, 50.0, 250.0, 1250.0)
-KERNEL_SHARPNESS, KERNEL_PENALTY = 1.5, 1.0
-
-
-def _log_mean(series: Array) -> Array:
-    """Returns the log of the mean, spread over time by each sample's first-order effect on it."""
-    mean = series.mean()
-    return np.log(mean + 1e-9) + (series - mean) / (mean + 1e-9)
+KERNEL_SHARPNESS = 1.5
 
 
 def _change(series: Array) -> Array:
@@ -58,30 +51,35 @@ def _hands_from_flow(rows: Array) -> list[tuple[Array, Array, Array]]:
     return hands
 
 
-def motion_statistics(recording: Recording, kinematics: bool) -> Array:
-    """Returns usable samples x statistics, each signed so that more is expected of more skill."""
+def motion_statistics(recording: Recording, kinematics: bool) -> dict[str, Array]:
+    """Returns each statistic at the usable samples, signed so that more is expected of more skill.
+
+    Models from 0.1.0 read them in this order.
+    """
     if kinematics:
         hands = _hands_from_kinematics(recording.rows("kinematics").astype(float))
     else:
         hands = _hands_from_flow(recording.rows("flow").astype(float))
     smooth = partial(uniform_filter1d, size=max(2, round(GESTURE_SECONDS * recording.rate)), axis=0)
     duration = np.full(len(hands[0][0]), np.log(recording.working_seconds))
-    columns = [-duration]
-    for position, velocity, speed in hands:
-        pace = _log_mean(speed)
-        reach = _log_mean(_norm(position - position.mean(0)) ** 2) / 2
+    columns = {"time": -duration}
+    for side, (position, velocity, speed) in zip(("left", "right"), hands, strict=True):
+        pace = log_mean(speed)
+        reach = log_mean(_norm(position - position.mean(0)) ** 2) / 2
         starts = np.maximum(_change((speed > speed.mean()).astype(float)), 0)
-        columns += [
-            reach - (pace + duration),  # economy: a short path for the space covered
-            -(_log_mean(starts + 1 / len(starts)) + duration),  # few separate movements
-            _log_mean((speed - speed.mean()) ** 2) / 2 - pace,  # either moving or still
-        ]
+        of_hand = {
+            "short_path": reach - (pace + duration),  # for the space covered
+            "few_movements": -(log_mean(starts + 1 / len(starts)) + duration),
+            "moving_or_still": log_mean((speed - speed.mean()) ** 2) / 2 - pace,
+        }
         if kinematics:  # in flow, these mostly show the camera's distance and the tool's size
-            columns += [pace, reach, _log_mean(_norm(smooth(velocity))) - pace]  # last: direct
+            direct = log_mean(_norm(smooth(velocity))) - pace
+            of_hand |= {"pace": pace, "reach": reach, "directness": direct}
+        columns |= {f"{name}_{side}": series for name, series in of_hand.items()}
     left, right = (speed for _, _, speed in hands)
-    columns.append(_standardised(left) * _standardised(right))  # the hands work together
-    columns.append(_standardised(smooth(left)) * _standardised(smooth(right)))
-    return np.column_stack(columns)
+    columns["hands_in_step"] = _standardised(left) * _standardised(right)
+    columns["hands_together"] = _standardised(smooth(left)) * _standardised(smooth(right))
+    return columns
 
 
 def _rbf_kernel(first: Array, second: Array) -> Array:
@@ -90,7 +88,7 @@ def _rbf_kernel(first: Array, second: Array) -> Array:
 
 @dataclass(frozen=True)
 class MotionScore:
-    """A linear regression whose weights keep the signs that skilled movement is known to have.
+    """The motion path of a model from 0.1.0: a linear regression on the statistics.
 
     A kernel regression corrects what is left, but only near the cases that it has seen.
     """
@@ -101,15 +99,6 @@ class MotionScore:
     bias: Array
     cases: Array
     corrections: Array
-
-    @classmethod
-    def fit(cls, statistics: Array, ratings: Array) -> "MotionScore":
-        centre, spread = statistics.mean(0), statistics.std(0) + 1e-6
-        cases, centred = (statistics - centre) / spread, ratings - ratings.mean()
-        weights = signed_weights(cases, centred, PENALTIES)
-        kernel = _rbf_kernel(cases, cases) + KERNEL_PENALTY * np.eye(len(cases))
-        corrections = np.linalg.solve(kernel, centred - cases @ weights)
-        return cls(centre, spread, weights, ratings.mean(keepdims=True), cases, corrections)
 
     def __call__(self, series: Array) -> Array:
         """Returns a score for each sample. Their mean is the case's score."""

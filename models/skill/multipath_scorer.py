@@ -17,9 +17,8 @@ from models.learning.example import Example
 from models.learning.layers import Packing
 from models.learning.stored import Description, StoredArrays
 from models.progress import Progress
-from models.scene.clearness import Clearness
-from models.skill.family import Scorer
-from models.skill.inputs import DirectPaths, common_inputs
+from models.skill.family import Judgement, Networks
+from models.skill.inputs import DirectPaths, common_inputs, pooled
 from models.skill.network import MultiPathNetwork, path_totals
 from models.skill.recipe import Recipe
 
@@ -33,12 +32,13 @@ _Inputs = Mapping[str, Tensor]
 
 
 @dataclass
-class MultiPathScorer(Scorer[Recording]):
+class MultiPathScorer(Networks[Recording]):
     """The ensemble for video: the members' networks as one stack, and their direct paths."""
 
     recipe: Recipe
     network: MultiPathNetwork
     direct: list[DirectPaths]
+    stride: int = 1  # the samples that are pooled into one step of the network
 
     @staticmethod
     def signals_read(recipe: Recipe) -> frozenset[str]:
@@ -58,45 +58,55 @@ class MultiPathScorer(Scorer[Recording]):
             return super().signals | {"obscuration"}
         return super().signals
 
+    @staticmethod
+    def paths_read(recipe: Recipe, learned: tuple[str, ...]) -> tuple[str, ...]:
+        # The proxy helps to say which moments count in the other paths.
+        return tuple(path for path in recipe.paths if path in (*learned, "proxy"))
+
     @classmethod
     def fit(
         cls,
         examples: Sequence[Example],
         events: Sequence[Array | None],
-        members: Sequence[Sequence[int]],
+        members: Sequence[Mapping[int, float]],
         recipe: Recipe,
         device: str,
         on_progress: Progress,
     ) -> Self:
+        usual_length = np.median([example.recording.usable.sum() for example in examples])
+        stride = ceil(usual_length / recipe.window) if recipe.pooled else 1
+
+        def prepared(inputs: _Inputs) -> dict[str, Tensor]:
+            return {path: pooled(values, stride).to(device) for path, values in inputs.items()}
+
         common = [
-            _on(device, common_inputs(example.recording, recipe, probabilities))
+            prepared(common_inputs(example.recording, recipe, probabilities))
             for example, probabilities in zip(examples, events, strict=True)
         ]
-        clearness = Clearness.default_for(example.recording for example in examples)
-        direct = [
-            DirectPaths.fit([examples[i] for i in cases], recipe, clearness) for cases in members
-        ]
+        direct = [DirectPaths.fit(examples, ratings, recipe) for ratings in members]
         inputs = [
-            {
-                i: common[i] | _on(device, member.inputs(examples[i].recording, recipe))
-                for i in cases
-            }
+            {i: common[i] | prepared(member.inputs(examples[i].recording, recipe)) for i in cases}
             for member, cases in zip(direct, members, strict=True)
         ]
-        first = inputs[0][members[0][0]]
+        first = next(iter(inputs[0].values()))
         torch.manual_seed(recipe.seed)
         widths = {path: len(first[path]) for path in recipe.paths}
         network = MultiPathNetwork(len(members), widths, recipe.weighting).to(device)
         if network.encoders:
-            _optimise(network, inputs, examples, recipe, device, on_progress)
-        return cls(recipe, network.cpu().eval(), direct)
+            _optimise(network, inputs, members, recipe, device, on_progress)
+        return cls(recipe, network.cpu().eval(), direct, stride)
 
-    def sequences(self, recording: Recording, events: Array | None) -> tuple[Array, Array]:
+    def judge(self, recording: Recording, events: Array | None) -> Judgement:
         common = common_inputs(recording, self.recipe, events)
         direct = [member.inputs(recording, self.recipe) for member in self.direct]
-        inputs = {path: values.expand(len(direct), -1, -1) for path, values in common.items()}
+        inputs = {path: values[None] for path, values in common.items()}
         inputs |= {path: torch.stack([member[path] for member in direct]) for path in direct[0]}
-        packing = Packing([[int(recording.usable.sum())]] * len(direct))
+        inputs = {
+            path: pooled(values, self.stride).expand(len(direct), -1, -1)
+            for path, values in inputs.items()
+        }
+        step_of = np.arange(recording.usable.sum()) // self.stride
+        packing = Packing([[int(step_of[-1]) + 1]] * len(direct))
         with torch.inference_mode():
             outputs = self.network(inputs, packing)
         scores, weights = (
@@ -105,7 +115,8 @@ class MultiPathScorer(Scorer[Recording]):
             )
             for part in ("scores", "weights")
         )
-        return scores, weights / weights.sum(2, keepdims=True)  # exact, in double precision
+        weights /= weights.sum(2, keepdims=True)  # exact, in double precision
+        return Judgement(scores[..., step_of], (weights / np.bincount(step_of))[..., step_of])
 
     def clearness(self, recording: Recording, members: slice) -> Array:
         return np.mean([member.clearness.of(recording) for member in self.direct[members]], 0)
@@ -113,7 +124,7 @@ class MultiPathScorer(Scorer[Recording]):
     def store(self, arrays: StoredArrays) -> Description:
         arrays.keep_weights(self.network, "skill")
         direct = [member.store(arrays, f"motion{n}") for n, member in enumerate(self.direct)]
-        return {"widths": self.network.widths, "direct": direct}
+        return {"widths": self.network.widths, "direct": direct, "stride": self.stride}
 
     @classmethod
     def restore(cls, recipe: Recipe, described: Description, arrays: StoredArrays) -> Self:
@@ -124,27 +135,23 @@ class MultiPathScorer(Scorer[Recording]):
         with torch.device("meta"):
             network = MultiPathNetwork(len(direct), described["widths"], recipe.weighting)
         arrays.restore_weights(network, "skill")
-        return cls(recipe, network, direct)
-
-
-def _on(device: torch.device | str, inputs: _Inputs) -> dict[str, Tensor]:
-    return {path: values.to(device) for path, values in inputs.items()}
+        return cls(recipe, network, direct, described.get("stride", 1))
 
 
 def _optimise(
     network: MultiPathNetwork,
     inputs: Sequence[Mapping[int, _Inputs]],
-    examples: Sequence[Example],
+    ratings: Sequence[Mapping[int, float]],
     recipe: Recipe,
     device: torch.device | str,
     on_progress: Progress,
 ) -> None:
-    ratings = torch.tensor([example.rating for example in examples], device=device)
-    lengths = [int(example.recording.usable.sum()) for example in examples]
+    """Trains each member on its own `inputs` and `ratings`, which are both by example."""
+    path = recipe.paths[0]
+    lengths = {case: each[path].shape[1] for cases in inputs for case, each in cases.items()}
+    window = max(lengths.values()) if recipe.pooled else recipe.window
     random = np.random.default_rng(recipe.seed)
-    draws = [
-        draw_batches(list(cases), lengths, recipe.batch, recipe.window, random) for cases in inputs
-    ]
+    draws = [draw_batches(list(cases), lengths, recipe.batch, window, random) for cases in inputs]
     steps = int(
         np.clip(recipe.epochs * max(map(len, inputs)) / recipe.batch, LEAST_STEPS, MOST_STEPS)
     )
@@ -162,7 +169,10 @@ def _optimise(
             for path in network.widths
         }
         outputs = network(packed, packing, channels)
-        targets = ratings[torch.tensor([[case for case, _ in batch] for batch in batches])]
+        targets = torch.tensor(
+            [[own[case] for case, _ in batch] for own, batch in zip(ratings, batches, strict=True)],
+            device=device,
+        )
         loss = (path_totals(outputs, packing) - targets).square().sum(0)  # eq. 6, for each path
         if recipe.contrast:
             loss = loss + recipe.contrast * network.contrastive_loss(outputs, packing)  # eq. 9

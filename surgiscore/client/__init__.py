@@ -52,7 +52,8 @@ class Client:
     ) -> Json:
         """Send one case's files, resuming and retrying. Returns its `id` and `job_id`.
 
-        The details are `procedure`, `surgeon`, `reference`, `performed_on` and `setup`.
+        The details are `procedure`, `surgeon`, `reference`, `performed_on`, `difficulty` and
+        `setup`.
         """
         paths = [Path(file) for file in files]
         total = sum(path.stat().st_size for path in paths)

@@ -2,16 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from app.procedures.schemas import Procedure
 from models.arrays import Array
 from models.errors import ModelError
+from models.features.recording import Recording
 from models.learning.example import Example
+from models.learning.raters import fair_ratings
+from models.skill.columns import Readings
+from models.skill.family import Scorer
 from models.skill.inputs import common_inputs
 from models.skill.model import SkillResult
 from models.skill.recipe import Recipe
+from models.skill.regression import Column
+from models.skill.regression_scorer import RegressionScorer
 from models.validation.metrics import spearman
 from worker.analysis.learning import TrainedModel, train_model
 from worker.analysis.training_set import TrainingSet
@@ -27,6 +34,9 @@ class Outcome:
     value: float
     low: float
     high: float
+    mean_rating: float  # of the trials that its model learned from
+    seconds: float
+    statistics: dict[Column, float]  # those that are known to go with skill
     paths: dict[str, float]
     items: dict[str, float]
     withheld: bool
@@ -86,6 +96,9 @@ def _score(trained: TrainedModel, example: Example) -> Outcome:
         result.value,
         result.low,
         result.high,
+        float(fair_ratings(trained.cases.rated).mean()),
+        recording.working_seconds,
+        _expected_statistics(trained.skill.scorer, recording),
         {name: path.total for name, path in result.paths.items()},
         result.items,
         trained.skill.objection(recording) is not None,
@@ -98,6 +111,14 @@ def _score(trained: TrainedModel, example: Example) -> Outcome:
             if p in inputs
         },
     )
+
+
+def _expected_statistics(scorer: Scorer[Any], recording: Recording) -> dict[Column, float]:
+    if not isinstance(scorer, RegressionScorer):
+        return {}
+    readings = Readings.of(recording, None, scorer.recipe, None)
+    statistics = readings.of_statistics(scorer.folds[0].statistics)
+    return {column: series.mean for column, series in statistics.items() if column.expected}
 
 
 def channel_correlations(result: SkillResult, channels: Array) -> list[float]:

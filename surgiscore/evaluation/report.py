@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import Any
 
 import numpy as np
+from scipy.stats import zscore
 
 from app.procedures.schemas import Procedure
 from models.validation.metrics import event_accuracy, fisher_mean, mean_absolute_error, spearman
@@ -35,6 +36,11 @@ def summarise(
     value, low, high = (per_trial(attrgetter(part)) for part in ("value", "low", "high"))
     in_fold = [np.isin(names, [outcome.trial for outcome in fold]) for fold in folds]
     per_fold = [spearman(value[chosen], ratings[chosen]) for chosen in in_fold]
+    prior = [
+        zscore(per_trial(lambda outcome, column=column: outcome.statistics[column]))  # type: ignore[misc]
+        for column in outcomes[0].statistics
+        if all(column in outcome.statistics for outcome in outcomes)
+    ]
     verdicts = [fold[0].model_beats_baselines for fold in folds]
     return {
         "spearman": {
@@ -42,6 +48,12 @@ def summarise(
             "mean_of_folds": float(np.mean(per_fold)),
             "fisher_mean_of_folds": fisher_mean(per_fold),
             "pooled": spearman(value, ratings),
+            # Leaving a good surgeon out lowers the rest's mean, and with it that surgeon's scores.
+            "pooled_and_centred": spearman(value - per_trial(attrgetter("mean_rating")), ratings),
+        },
+        "pooled_spearman_with_no_training": {
+            "duration": spearman(-per_trial(attrgetter("seconds")), ratings),
+            "prior": spearman(np.nansum(prior, 0), ratings) if prior else None,
         },
         "mean_absolute_error": mean_absolute_error(value, ratings),
         "interval_coverage": float(((low <= ratings) & (ratings <= high)).mean()),
@@ -56,7 +68,7 @@ def summarise(
                 [trials[name].items[index] for name in names],
             )
             for index, item in enumerate(procedure.scale.items)
-            if all(outcome.items for outcome in outcomes)
+            if all(item in outcome.items for outcome in outcomes)
         },
         "folds_whose_model_beats_baselines": None if None in verdicts else verdicts.count(True),
         "trials_the_service_would_withhold": sorted({o.trial for o in outcomes if o.withheld}),
@@ -98,6 +110,12 @@ def print_report(report: Json) -> None:
             "Spearman, mean of folds": f"{correlations['mean_of_folds']:.3f}",
             "Spearman, each fold": " ".join(f"{rho:.2f}" for rho in correlations["per_fold"]),
             "Spearman, pooled": f"{correlations['pooled']:.3f}",
+            "Spearman, pooled and centred": f"{correlations['pooled_and_centred']:.3f}",
+            **{
+                f"Spearman, untrained {name}": f"{rho:.3f}"
+                for name, rho in metrics["pooled_spearman_with_no_training"].items()
+                if rho is not None
+            },
             "Mean absolute error": f"{metrics['mean_absolute_error']:.2f}",
             "Ratings inside their interval": f"{metrics['interval_coverage']:.0%}",
             "Mean interval width": f"{metrics['mean_interval_width']:.1f}",

@@ -30,10 +30,10 @@ def write_report(
     regions: Sequence[Region],
 ) -> None:
     rate, seconds = procedure.sample_rate, findings.coverage.duration_seconds
-    counted = max(1, findings.coverage.usable_samples)
-    lanes = {
-        f"{name} path": np.multiply(p.weighted, counted) for name, p in sequences.paths.items()
-    }
+    lanes = {}
+    for name, scored in sequences.paths.items():
+        gains = np.subtract(scored.weighted, np.multiply(scored.weight, sum(scored.weighted)))
+        lanes[f"{name} path, points a minute"] = scored.share * gains * rate * 60
     if procedure.in_body:
         lanes["field clearness"] = np.array(sequences.clearness, float)
     if "tool_motion" in findings.measures:

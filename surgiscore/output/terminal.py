@@ -90,9 +90,9 @@ def print_assessment(assessment: dict[str, Any]) -> None:
     for kind, moments in assessment["moments"].items():
         for moment in moments[:1]:
             during = f", during {moment['event']}" if moment["event"] else ""
-            lines.append(
-                f"  {kind + ' moment':25} {clock(moment['time'])}, {moment['path']} path{during}"
-            )
+            reason = moment.get("reason") or f"{moment['path']} path"
+            what = f"{moment['effect']:+.1f} points: {reason}{during}"
+            lines.append(f"  {kind + ' moment':25} {clock(moment['time'])}, {what}")
     if assessment["behaviour"]:
         lines += behaviour_lines(assessment["behaviour"])
     lines += [_measure_line(name, measure) for name, measure in assessment["measures"].items()]

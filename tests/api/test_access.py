@@ -35,7 +35,8 @@ ALLOWED = {
         "rater",
         "admin",
     },
-    "delete_case add_procedure start_training activate_model export_model import_model add_webhook "
+    "delete_case add_procedure start_training activate_model deactivate_model "
+    "export_model import_model add_webhook "
     "list_webhooks delete_webhook list_deliveries create_key list_keys revoke_key "
     "list_audit_entries list_workers download_original read_masked_regions mask_regions "
     "list_masked_regions add_masked_region remove_masked_region read_hidden hide_stretch "

@@ -8,6 +8,7 @@ from sqlalchemy import update
 from app.cases import correction_routes
 from app.cases.tables import Case
 from app.core.tables import now
+from models.features.backbone import SHIPPED_BACKBONE, WEIGHTS_FILE, find_weights
 from tests.support.api import both_databases, refusal
 from tests.support.training import SKILLS, activate, add_cases, train
 
@@ -90,3 +91,24 @@ def test_a_model_that_is_activated_again_scores_the_corrected_case(api):
     assert first.endswith(assessment["model"]["id"])
     weights = api.ok("GET", f"{cases[0]}/sequences")["paths"]["proxy"]["weight"]
     assert assessment["grs"] and not any(weights[10:20]) and all(weights[20:])
+
+
+def test_without_the_default_backbone_a_case_is_measured_but_does_not_play(
+    api, operation, tmp_path
+):
+    def provide(backbone):
+        weights = find_weights(backbone)
+        (folder := tmp_path / "weights" / weights.architecture.timm_name).mkdir(parents=True)
+        (folder / WEIGHTS_FILE).symlink_to(weights.path)
+
+    provide(api.service.settings.backbone)
+    api.service.settings.weights_dir = tmp_path / "weights"
+    case = f"/v1/cases/{api.upload(operation.video.read_bytes())['id']}"
+    api.work()
+    assert stretches(api, case)[0][0] == (0, 2)
+    assert "default backbone's weights" in refusal(api.get(f"{case}/stream.m3u8"), 404)
+
+    provide(SHIPPED_BACKBONE)
+    api.ok("POST", f"{case}/stream")
+    api.work()
+    assert api.ok("GET", f"{case}/stream")["status"] == "ready"

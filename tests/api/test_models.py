@@ -25,7 +25,11 @@ def test_the_card_and_the_trend(api, cases):
     model = train(api, cases, SKILLS)
     card = api.ok("GET", model)
     figures = card["cross_validation"]
-    assert figures["spearman"]["low"] > 0.8 and not card["active"]
+    assert (
+        min(figures[name]["low"] for name in ("spearman", "ranking")) > 0.8 and not card["active"]
+    )
+    assert card["beats_baselines"] and card["adds_to_duration"]
+    assert figures["more_data"]["ratings"] == 4 * figures["more_data"]["surgeons"] > 0
     assert figures["baselines"].keys() == {"duration_only", "mean_rating"}
     assert [entry["surgeon"] for entry in figures["surgeons"]] == ["Dr A", "Dr B", "Dr C"]
     assert card["rater_agreement"]["mean_absolute_difference"] == pytest.approx(1)

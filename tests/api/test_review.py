@@ -96,7 +96,9 @@ def test_a_scored_case_in_lists_exports_and_fhir(api):
     assert api.ok("GET", "/v1/surgeons")[0] == {"surgeon": "Dr A", "cases": 4}
 
 
-def test_an_unscored_case_has_no_value_in_fhir(api, case):
+def test_an_unscored_case_has_no_value_in_fhir(api, operation):
+    case = f"/v1/cases/{api.upload(operation.video.read_bytes())['id']}"
+    api.work()
     observation = Observation.model_validate_json(api.get(f"{case}/fhir").content)
     assert observation.valueQuantity is None and observation.dataAbsentReason
 

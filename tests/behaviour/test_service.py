@@ -225,7 +225,7 @@ def test_a_model_of_the_metrics_explains_its_score_and_knows_its_limits(api):
     flat = send(api, as_csv({k: v[..., ::2] for k, v in suturing(3).items()}), surgeon="S0")
     api.ok("POST", f"{flat}/ratings", json={"grs": 3})
     card = api.ok("GET", model := train(api, compare=False))
-    assert card["paths"] == ["behaviour"] and card["beats_baselines"]
+    assert card["paths"] == ["behaviour", "economy"] and card["beats_baselines"]
     assert card["cross_validation"]["spearman"]["value"] > 0.8
     assert card["metrics"]["travel_non_dominant"]["spearman"]["value"] < -0.8
     assert sum(metric["share"] for metric in card["metrics"].values()) == approx(1)
@@ -238,12 +238,12 @@ def test_a_model_of_the_metrics_explains_its_score_and_knows_its_limits(api):
     scores = []
     for parts in (deft, clumsy, mixed):
         found = api.ok("GET", f"{(case := send(api, as_csv(parts)))}/assessment")
-        scores.append(grs := found["grs"]["value"])
+        scores.append(found["grs"]["value"])
+        score = found["paths"]["behaviour"]["score"]
         effects = [metric["effect"] for metric in found["behaviour"]["metrics"].values()]
-        assert found["behaviour"]["baseline"] + sum(effects) == approx(grs)
-        assert sum(api.ok("GET", f"{case}/sequences")["paths"]["behaviour"]["weighted"]) == approx(
-            grs
-        )
+        assert found["behaviour"]["baseline"] + sum(effects) == approx(score)
+        weighted = api.ok("GET", f"{case}/sequences")["paths"]["behaviour"]["weighted"]
+        assert sum(weighted) == approx(score)
     assert scores[0] > scores[2] > scores[1] and scores[0] > scores[1] + 1.5
     assert found["moments"]["weakest"][0]["event"] == "Stitch 4"
     assert 0 < found["measures"]["travel_dominant"]["percentile"] < 100
@@ -268,7 +268,7 @@ def test_the_baselines_are_compared_on_the_same_folds_and_can_score(api, tmp_pat
     monkeypatch.setattr("models.behaviour.scoring.alternatives.MOST_STEPS", 4)
     rated_cohort(api, lambda n: [write_clip(tmp_path / "v.mp4", [n, n + 1], fps=5).read_bytes()])
     card = api.ok("GET", train(api))
-    assert card["paths"] == ["behaviour"] and card["notes"] == []
+    assert card["paths"] == ["behaviour", "economy"] and card["notes"] == []
     compared = card["cross_validation"]["paths"]
     for path in ("clips", "skeleton"):
         own = api.ok("GET", model := train(api, paths=[path], compare=False))["cross_validation"]

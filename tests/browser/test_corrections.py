@@ -18,7 +18,7 @@ def test_a_stretch_is_corrected_and_the_page_follows(tmp_path, operation):
         send.click()
         expect(page.get_by_text("Mark its start and its end.")).to_be_visible()
         left_out = page.get_by_label("Stretch", exact=False).filter(has_text="Mark one")
-        left_out.select_option(label="0:00 to 0:02")
+        left_out.select_option(label="0:00:00 to 0:00:02")
         page.get_by_label("The camera is").select_option(label="Inside the body")
         send.click()
         expect(page.get_by_role("listitem").filter(has_text="Inside the body")).to_be_visible()

@@ -100,7 +100,9 @@ def review(page, site):
         {"event": "Bleeding", "start": 10, "end": 12}
     ]
 
-    dip = sequences["time"][np.nanargmin(np.array(sequences["paths"]["proxy"]["score"], float))]
+    proxy = sequences["paths"]["proxy"]
+    points = proxy["weight"] * (np.array(proxy["score"], float) - sum(proxy["weighted"]))
+    dip = sequences["time"][np.nanargmin(points)]
     lane = page.locator('[data-lane="Proxy path"]')
     across = lane.bounding_box()["width"] * dip / assessment["coverage"]["duration_seconds"]
     lane.click(position={"x": across, "y": 30})

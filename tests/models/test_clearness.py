@@ -35,7 +35,7 @@ def scores_dry_and_bloody(model):
 
 
 def test_blood_lowers_the_score_and_the_model_asks_for_the_signal():
-    model = stored_model([with_blood(case, 0.02 * (1 - case.rating)) for case in cohort()])
+    model = stored_model([with_blood(case, 0.02 * (1 - case.marks[0].rating)) for case in cohort()])
     dry, bloody = scores_dry_and_bloody(model)
     assert bloody < dry - 0.05
     assert "obscuration" in model.signals

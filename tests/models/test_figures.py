@@ -1,11 +1,9 @@
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import spearmanr
 
 from models.validation.folds import assign_folds
-from models.validation.intervals import conformal_margin
 from models.validation.metrics import rater_agreement, spearman
 
 
@@ -13,12 +11,6 @@ def test_spearman_handles_ties_and_constants():
     first, second = [1, 2, 2, 5, 3], [9, 7, 8, 8, 1]
     assert spearman(first, second) == pytest.approx(spearmanr(first, second).statistic)
     assert spearman(first, [4] * 5) == 0
-
-
-def test_the_margin_covers_nine_new_cases_in_ten():
-    errors = np.random.default_rng(0).standard_t(3, (3000, 20))
-    covered = np.mean([abs(row[-1]) <= conformal_margin(row[:-1]) for row in errors])
-    assert covered == pytest.approx(0.9, abs=0.02)
 
 
 def test_rater_agreement_matches_shrout_and_fleiss():

@@ -1,5 +1,6 @@
 """Features of generated cases, for testing what is learned from them."""
 
+from dataclasses import replace
 from pathlib import Path
 from uuid import UUID
 
@@ -11,7 +12,7 @@ from models.features.framing import FRAME_SIZE
 from models.features.layout.geometry import Box, Layout
 from models.features.layout.signals import layout_row
 from models.features.signal import Signal
-from models.learning.example import Example
+from models.learning.example import Example, Marks
 from models.scene.visibility import endoscopic_recording
 
 CLASSES = ["Exploration", "Dissection", "Closure", "Bleeding"]
@@ -57,10 +58,12 @@ def recording_of(signals):
 
 def example(skill, seed, surgeon=None):
     signals, targets = signals_of(skill, seed, 70 + seed * 7 % 20)
-    items = {"handling": skill * 0.8, "flow": skill * 1.2}
-    return Example(
-        str(UUID(int=seed)), recording_of(signals), surgeon, skill, items, skill, targets
-    )
+    marks = Marks("rater", skill, {"handling": skill, "flow": 0.5})
+    return Example(str(UUID(int=seed)), recording_of(signals), surgeon, (marks,), skill, targets)
+
+
+def with_ratings_flipped(case):
+    return replace(case, marks=tuple(replace(m, rating=1 - m.rating) for m in case.marks))
 
 
 def cohort(count=16, surgeons=4):

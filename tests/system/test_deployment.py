@@ -155,9 +155,8 @@ def test_a_job_needs_no_network_and_tries_none(tmp_path, operation):
         nstat --ignore --zeros --noupdate
     """
     counters = in_namespace(["--net"], script, site, operation.video).splitlines()
-    assert (
-        json.loads((tmp_path / "result").read_text())[0]["assessment"]["coverage"]["samples"] == 10
-    )
+    (result,) = json.loads((tmp_path / "result").read_text())
+    assert result["assessment"]["coverage"]["samples"] == 10
     # The kernel counts every packet that had no route, and every datagram, such as a DNS query.
     counts = dict(line.split()[:2] for line in counters if not line.startswith("#"))
     assert int(counts["TcpActiveOpens"]) > 0

@@ -50,8 +50,8 @@ def test_upload_rate_train_activate_and_score(site, cohort, tmp_path):
     for video in site.settings["data_dir"].glob("storage/cases/*/video/0"):
         video.unlink()
     model = client.train("demo")
-    assert model["paths"] == ["visual", "tool", "proxy", "event"]
-    assert model["cross_validation"]["spearman"]["value"] > 0.7 and model["beats_baselines"]
+    assert model["paths"] == ["visual", "tool", "proxy", "event", "economy"]
+    assert model["cross_validation"]["ranking"]["value"] > 0.7 and model["beats_baselines"]
     client.activate(model["id"])
     for case, held_out in zip(cases, model["cross_validation"]["predictions"], strict=True):
         assert client.assessment(case["id"])["grs"]["value"] == pytest.approx(
@@ -71,7 +71,7 @@ def test_upload_rate_train_activate_and_score(site, cohort, tmp_path):
     assert sum(p["share"] * sum(p["weighted"]) for p in paths.values()) == pytest.approx(
         grs["value"]
     )
-    assert [sum(p["weight"]) for p in paths.values()] == pytest.approx([1] * 4)
+    assert [sum(p["weight"]) for p in paths.values()] == pytest.approx([1] * 5)
 
     offline = json.loads(
         site.output(

@@ -2,11 +2,11 @@
 
 import json
 
-import av
 import cv2
 import numpy as np
 import pytest
 
+from models.rendering.operation import Operation
 from surgiscore.simulation import simulate_case
 from tests.support.site import Site
 
@@ -78,15 +78,14 @@ def test_jigsaws(site, tmp_path):
 
 def test_masks_need_no_labels(site, tmp_path):
     (tmp_path / "images").mkdir()
-    with av.open(simulate_case(tmp_path / "case.mp4", "", 0.8, 14, 0).video) as container:
-        frames = [frame.to_ndarray(format="bgr24") for frame in container.decode(video=0)][8:]
-    for index, frame in enumerate(frames):
-        cv2.imwrite(tmp_path / "images" / f"{index}.jpg", frame)
+    operation = Operation(0.8, 14, seed=0, height=180)
+    pictures = [operation.inside(time) for time in np.arange(2, 14, 0.25).tolist()]
+    for index, picture in enumerate(pictures):
+        cv2.imwrite(tmp_path / "images" / f"{index}.jpg", picture.pixels[..., ::-1])
     site.output("masks", "images", "--out", "masks")
     overlaps = []
-    for index, frame in enumerate(frames):
+    for index, picture in enumerate(pictures):
         mask = cv2.imread(tmp_path / "masks" / f"{index}.png", cv2.IMREAD_UNCHANGED)
-        grey = (frame[..., 2].astype(int) - frame[..., 0] < 8) & (frame.max(2) > 40)
-        assert mask.shape == grey.shape and set(np.unique(mask)) <= {0, 255}
-        overlaps.append((grey & (mask > 0)).sum() / (grey | (mask > 0)).sum())
+        assert mask.shape == picture.mask.shape and set(np.unique(mask)) <= {0, 255}
+        overlaps.append((picture.mask & (mask > 0)).sum() / (picture.mask | (mask > 0)).sum())
     assert np.mean(overlaps) > 0.6

@@ -275,3 +275,11 @@ def test_a_bench_is_left_as_it_is():
     released = released_extractors(weights, None, rate=5, in_body=False)
     assert [each.spec for each in extractors] == [released[e.spec.name].spec for e in extractors]
     assert not any(extractor.reads_layout for extractor in extractors)
+
+
+def test_what_is_found_in_a_room_is_not_covered_in_the_operation():
+    whole, door = Layout(Box(0, 0, *FRAME_SIZE)), Layout(Box(100, 0, 200, 40), plain=False)
+    rows = np.array([layout_row(each) for each in (whole, door, door, whole)])
+    signal = Signal(layout_extractor(RATE).spec, rows, np.ones(4, bool), 4 / RATE)
+    (only,) = layouts_out(signal, playable=np.array([True, False, False, True]))
+    assert (only.picture.right, only.picture.bottom) == (1, 1)

@@ -30,6 +30,10 @@ UNPROVEN = (
     "This model did not beat the duration-only and mean-rating baselines on unseen surgeons. "
     "An admin forced its activation."
 )
+ONLY_DURATION = (
+    "This model has not been shown to tell anything beyond how long the operation took. "
+    "Read its score as one of speed."
+)
 
 
 class Assessed(NamedTuple):
@@ -42,7 +46,7 @@ class Assessed(NamedTuple):
 def assess(pipeline: Pipeline[Any], recording: Recording, case_id: str | None = None) -> Assessed:
     """Returns what the pipeline, and its model if it has one, make of a case.
 
-    With its `case_id`, a training case is scored only by the members that did not learn from it.
+    If `case_id` is that of a training case, only the members that never saw its surgeon are used.
     """
     findings = Findings(
         procedure=pipeline.procedure.name,
@@ -78,6 +82,7 @@ def _apply(
         synthetic=card.synthetic,
         beats_baselines=card.beats_baselines,
         held_out=bool(skill and case_id in skill.unseen_by),
+        adds_to_duration=card.adds_to_duration,
     )
     if card.synthetic:
         findings.warnings.append(SYNTHETIC)
@@ -87,7 +92,7 @@ def _apply(
     if lacking := lacking_signals(recording, model.bundle.signals):
         findings.unscored_reason = f"The model learned from {lacking}, and this case has none."
         return None
-    if skill and (objection := skill.check.objection(recording)):
+    if skill and (objection := skill.objection(recording)):
         findings.unscored_reason = objection
         return None
 
@@ -107,6 +112,8 @@ def _apply(
     findings.unscored_reason = None
     if not card.beats_baselines:
         findings.warnings.append(UNPROVEN)
+    elif card.adds_to_duration is False:
+        findings.warnings.append(ONLY_DURATION)
     return skill.score(recording, probabilities, case_id)
 
 
@@ -123,6 +130,9 @@ def _add_scores(
         value=points(result.value), low=points(result.low), high=points(result.high)
     )
     findings.items = {name: points(item) / len(scale.items) for name, item in result.items.items()}
+    for name, bounds in result.item_bounds.items():
+        low, high = (points(bound) / len(scale.items) for bound in bounds)
+        findings.item_intervals[name] = Interval(value=findings.items[name], low=low, high=high)
     if procedure.in_body and result.clearness is not None:
         sequences.clearness = listed(recording.on_clock(result.clearness), 4)
     for name, path in result.paths.items():

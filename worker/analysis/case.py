@@ -34,6 +34,7 @@ class CaseInput:
     video_removed: bool = False  # by retention: only the stored signals are left
     decodes: Decodes = "for_any"
     corrections: Sequence[CorrectedStretch] = ()  # oldest first
+    difficulty: float | None = None
     extraction: ExtractionDetails | None = field(default=None, init=False)  # the latest, if any
 
     def videos(self, positions: Sequence[int] | None = None) -> list[Source]:

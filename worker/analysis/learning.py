@@ -40,13 +40,14 @@ def recipe_for(
         paths=tuple(path for path in procedure.paths.offered if path in wanted),
         proxy=procedure.paths.proxy or "clearness",
         kinematics=kinematics,
+        poses=procedure.paths.behaviour is not None,
         seed=seed,
     )
 
 
 def signals_needed(procedure: Procedure, recipe: Recipe) -> frozenset[str]:
     """Returns the signals that `train_model` may read of a case."""
-    needs = family_of(recipe).scorer.signals_read(recipe)
+    needs = family_of(recipe).networks.signals_read(recipe)
     if procedure.events and not procedure.modality.learns_skill_only:
         inputs = detector_inputs(
             in_body=procedure.in_body,

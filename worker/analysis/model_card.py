@@ -1,6 +1,7 @@
 """Describes a trained model: what it learned from, and how it did on what it had not seen."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 from uuid import UUID
 
@@ -13,15 +14,15 @@ from app.training.card import (
     EventMetrics,
     HeldOutPrediction,
     ModelCard,
+    MoreData,
     RaterAgreement,
     SurgeonError,
 )
-from models.arrays import Array
 from models.bundle import Bundle, signals_read
-from models.validation.intervals import with_confidence
+from models.skill.model import SkillModel
+from models.validation.held_out import Predictions
 from models.validation.metrics import (
     event_accuracy,
-    mean_absolute_error,
     mean_average_precision,
     rater_agreement,
     spearman,
@@ -43,6 +44,7 @@ def package_model(
     `ratings` holds each case's GRS by each of its raters. `notes` go before those of the training.
     """
     detector, skill = trained.detector, trained.skill
+    scale = pipeline.procedure.scale
     signals = signals_read(detector, skill, pipeline.segmenter)
     card = ModelCard(
         procedure=pipeline.procedure.name,
@@ -57,7 +59,10 @@ def package_model(
         uses_kinematics="kinematics" in signals,
         synthetic=pipeline.procedure.synthetic,
         beats_baselines=bool(trained.held_out and trained.held_out.beats_baselines),
-        cross_validation=_cross_validation(trained, pipeline.procedure.scale),
+        adds_to_duration=trained.held_out.adds_to_duration if trained.held_out else None,
+        shares=_shares(skill) if skill else {},
+        items=_item_margins(skill, scale) if skill else {},
+        cross_validation=_cross_validation(trained, scale),
         rater_agreement=_rater_agreement(ratings),
         events=_event_metrics(trained),
         metrics=pipeline.metric_summaries(skill, trained.cases.rated) if skill else {},
@@ -67,6 +72,16 @@ def package_model(
     return card, Bundle(
         card.backbone, card.extractors, detector, skill, anonymous, pipeline.segmenter
     )
+
+
+def _shares(skill: SkillModel) -> dict[str, float]:
+    return dict(zip(skill.scorer.recipe.paths, skill.shares.mean(1).tolist(), strict=True))
+
+
+def _item_margins(skill: SkillModel, scale: Scale) -> dict[str, float]:
+    return {
+        name: margin * scale.span / len(scale.items) for name, margin in skill.item_margins.items()
+    }
 
 
 def _rater_agreement(ratings: Sequence[Sequence[float]]) -> RaterAgreement | None:
@@ -94,25 +109,30 @@ def _cross_validation(trained: TrainedModel, scale: Scale) -> CrossValidation | 
     held_out, skill = trained.held_out, trained.skill
     surgeons = [example.surgeon or "" for example in trained.cases.rated]
     folds = np.array([skill.unseen_by[example.id] for example in trained.cases.rated])
-    ratings, predictions = scale.points(held_out.ratings), scale.points(held_out.model)
+    ratings, predictions = scale.points(held_out.ratings), scale.points(held_out.model.scores)
 
-    def accuracy(unit_predictions: Array) -> Accuracy:
-        compared = scale.points(unit_predictions), ratings, surgeons
+    def accuracy(predicted: Predictions) -> Accuracy:
+        error = asdict(held_out.mean_error(predicted))
         return Accuracy(
-            spearman=with_confidence(spearman, *compared),
-            mean_absolute_error=with_confidence(mean_absolute_error, *compared),
+            spearman=held_out.pooled(predicted),
+            mean_absolute_error={part: min(1, value) * scale.span for part, value in error.items()},
+            ranking=held_out.ranking(predicted),
         )
 
     errors = {
         name: (predictions - ratings)[np.equal(surgeons, name)] for name in sorted(set(surgeons))
     }
     per_fold = [spearman(predictions[folds == fold], ratings[folds == fold]) for fold in set(folds)]
+    wanted = held_out.surgeons_wanted
     return CrossValidation(
         **dict(accuracy(held_out.model)),
         folds=len(per_fold),
         mean_fold_spearman=np.mean(per_fold),
         interval_half_width=skill.margin * scale.span,
-        baselines={name: accuracy(values) for name, values in held_out.baselines.items()},
+        baselines={
+            "duration_only": accuracy(held_out.by_duration),
+            "mean_rating": accuracy(held_out.by_mean),
+        },
         paths={name: accuracy(values) for name, values in held_out.paths.items()},
         surgeons=[
             SurgeonError(
@@ -126,6 +146,7 @@ def _cross_validation(trained: TrainedModel, scale: Scale) -> CrossValidation | 
                 trained.cases.rated, ratings, predictions, strict=True
             )
         ],
+        more_data=MoreData(surgeons=wanted, ratings=round(wanted * len(surgeons) / len(errors))),
     )
 
 

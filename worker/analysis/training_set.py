@@ -10,7 +10,7 @@ from app.ratings.schemas import CLEARNESS_RANGE, NewRating
 from app.training.requirements import why_not_learnable
 from models.events.detector import Span, event_targets
 from models.features.recording import Recording
-from models.learning.example import Example
+from models.learning.example import Example, Marks
 from worker.analysis.pipeline import lacking_signals
 
 
@@ -22,23 +22,25 @@ def make_example(
     ratings: Sequence[NewRating],
     events: Sequence[Span],
 ) -> Example:
-    """Returns the case with its ratings scaled to 0..1. Several raters count as their mean."""
+    """Returns the case with its ratings scaled to 0..1."""
     scale = procedure.scale
     murkiest, clearest = CLEARNESS_RANGE
-    totals = [rating.grs for rating in ratings if rating.grs is not None]
-    itemised = [rating.items for rating in ratings if rating.items]
+    marks = tuple(
+        Marks(
+            rating.rater or "",
+            scale.unit(rating.grs),
+            {name: scale.unit(value * len(scale.items)) for name, value in rating.items.items()},
+        )
+        for rating in ratings
+        if rating.grs is not None
+    )
     clearness = [rating.clearness for rating in ratings if rating.clearness is not None]
     targets = event_targets(events, procedure.events, recording.times)
     return Example(
         case_id,
         recording,
         surgeon,
-        rating=scale.unit(fmean(totals)) if totals else None,
-        items={
-            name: scale.unit(fmean(items[name] for items in itemised) * len(scale.items))
-            for name in scale.items
-            if itemised
-        },
+        marks,
         clearness=(fmean(clearness) - murkiest) / (clearest - murkiest) if clearness else None,
         events=targets if targets.any() else None,
     )
@@ -65,7 +67,7 @@ class TrainingSet:
                 continue
             if example.events is not None:
                 labelled.append(example)
-            if example.rating is None:
+            if not example.marks:
                 continue
             if reason := why_not_learnable(example.surgeon, shortfall):
                 notes.append(f"The rating of case {example.id} was not used. {reason}")

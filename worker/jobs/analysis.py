@@ -16,10 +16,12 @@ from app.playback.withdrawal import withdraw_outdated
 from worker.analysis.assessment import assess
 from worker.runtime.leases import Lease
 from worker.runtime.stages import Stages, unreported_stage
+from worker.store.adaptations import order_adaptation
 from worker.store.assessments import save_assessment
 from worker.store.cases import stored_case
 from worker.store.models import active_pipeline
 from worker.store.playback import Survey, survey_footage
+from worker.store.scorers import scored_as
 from worker.video.files import VideoError
 
 
@@ -33,7 +35,7 @@ def run(job: Job, options: AnalysisOptions, lease: Lease, stages: Stages) -> Non
         with stages.stage("extracting", 0, 0.99) as advance:
             recording = pipeline.recording(inputs, advance)
         with stages.stage("scoring", 0.99, 1):
-            assessed = assess(pipeline, recording, str(job.case_id))
+            assessed = assess(pipeline, recording, scored_as(service, pipeline.model, job.case_id))
         # A model activated from here on finds the signals stored, and rescores the case itself.
         latest = active_pipeline(service, job.procedure)
         if latest.model == pipeline.model:
@@ -56,6 +58,7 @@ def run(job: Job, options: AnalysisOptions, lease: Lease, stages: Stages) -> Non
             service.storage.write(poses_key(case.id), poses)
         survey.save(service, case)
         _update_playback(session, case, service.settings)
+        order_adaptation(session, service.settings, pipeline.procedure)
 
 
 def _survey(job: Job, lease: Lease, stages: Stages) -> Survey:

@@ -1,4 +1,4 @@
-"""Assesses a procedure's cases with its newly activated model, from their stored features."""
+"""Assesses a procedure's cases with the model that is now active, or with none if none is."""
 
 import time
 from typing import Any
@@ -6,7 +6,7 @@ from uuid import UUID
 
 from sqlalchemy import exists, select
 
-from app.assessments.tables import Assessment
+from app.assessments.tables import Assessment, Measure
 from app.cases.tables import Case, lock_case
 from app.jobs.kinds import RescoringOptions
 from app.jobs.queue import reanalyse
@@ -17,9 +17,10 @@ from worker.analysis.case import NotExtracted
 from worker.analysis.pipeline import Pipeline
 from worker.runtime.leases import Lease
 from worker.runtime.stages import Stages
-from worker.store.assessments import save_assessment
+from worker.store.assessments import restore_measures, save_assessment
 from worker.store.cases import stored_case
 from worker.store.models import active_pipeline
+from worker.store.scorers import scored_as
 from worker.video.files import VideoError
 
 TURN_SECONDS = 5  # then other quick jobs get their turn
@@ -27,14 +28,12 @@ TURN_SECONDS = 5  # then other quick jobs get their turn
 
 def run(job: Job, options: RescoringOptions, lease: Lease, stages: Stages) -> None:
     pipeline = active_pipeline(lease.service, job.procedure)
-    assert pipeline.model
-    assessed = exists().where(
-        Assessment.case_id == Case.id, Assessment.model_id == pipeline.model.id
-    )
+    model_id = pipeline.model.id if pipeline.model else None
+    assessed = exists().where(Assessment.case_id == Case.id, Assessment.model_id == model_id)
+    # An earlier assessment by this model stands, but its measures may have to be ranked again.
+    ranked = assessed.where(Measure.case_id == Case.id, Measure.cohort == Assessment.cohort)
     # Newest first, as those are the cases that people are looking at.
-    query = (
-        select(Case.id).where(Case.procedure == job.procedure, ~assessed).order_by(Case.id.desc())
-    )
+    query = select(Case.id).where(Case.procedure == job.procedure, ~ranked).order_by(Case.id.desc())
     if options.reached:
         query = query.where(Case.id < options.reached)
     with lease.transaction() as session:
@@ -43,7 +42,10 @@ def run(job: Job, options: RescoringOptions, lease: Lease, stages: Stages) -> No
     with stages.stage("rescoring", job.progress, 1) as advance:
         done = 0
         while done < len(case_ids) and (done == 0 or time.monotonic() < turn_ends):
-            rescore_case(case_ids[done], pipeline, lease)
+            with lease.transaction() as session:
+                restored = restore_measures(session, case_ids[done], model_id)
+            if not restored:
+                rescore_case(case_ids[done], pipeline, lease)
             done += 1
             advance(done / len(case_ids))
     if done < len(case_ids):
@@ -69,7 +71,7 @@ def rescore_case(case_id: UUID, pipeline: Pipeline[Any], lease: Lease) -> None:
         return
     except (VideoError, SetupError):
         return  # its own analysis reported that, or retention took the video and its scores stand
-    assessed = assess(pipeline, recording, str(case_id))
+    assessed = assess(pipeline, recording, scored_as(lease.service, pipeline.model, case_id))
     with lease.transaction() as session:
         # A newer analysis means that the case's inputs changed meanwhile.
         if lock_case(session, case_id) and session.get_one(Case, case_id).job_id == analysis:

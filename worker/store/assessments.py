@@ -1,12 +1,14 @@
 """Writes a case's assessment, its measures and its shortfall."""
 
 import hashlib
+from collections.abc import Mapping
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import delete, update
+from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
+from app.assessments.schemas import Findings, MeasureOut
 from app.assessments.tables import Assessment, Measure
 from app.cases.tables import Case, lock_case
 from models.features.recording import Recording
@@ -44,8 +46,24 @@ def save_assessment(
             sequences=sequences.model_dump_json(),
         )
     )
+    _rank_measures(session, case_id, cohort, findings.measures)
+
+
+def restore_measures(session: Session, case_id: UUID, model_id: UUID | None) -> bool:
+    """Ranks the case by the measures in its assessment by that model. False if it has none."""
+    lock_case(session, case_id)
+    by_model = select(Assessment).filter_by(case_id=case_id, model_id=model_id)
+    if assessment := session.scalar(by_model):
+        measures = Findings.model_validate(assessment.result).measures
+        _rank_measures(session, case_id, assessment.cohort, measures)
+    return assessment is not None
+
+
+def _rank_measures(
+    session: Session, case_id: UUID, cohort: str, measures: Mapping[str, MeasureOut]
+) -> None:
     session.execute(delete(Measure).where(Measure.case_id == case_id))
     session.add_all(
         Measure(case_id=case_id, name=name, cohort=cohort, value=measure.value)
-        for name, measure in findings.measures.items()
+        for name, measure in measures.items()
     )

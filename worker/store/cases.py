@@ -54,6 +54,7 @@ def stored_case(service: Service, case_id: UUID, decodes: Decodes = "for_any") -
         video_removed=case.video_removed_at is not None,
         decodes=decodes,
         corrections=corrections,
+        difficulty=case.difficulty,
     )
 
 

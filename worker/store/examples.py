@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from app.cases.tables import Case
 from app.core.service import Service
-from app.ratings.labels import IS_LABELLED, IS_RATED
+from app.ratings.labels import IS_LABELLED, IS_RATED, IS_SELF_RATING
 from app.ratings.schemas import NewRating
 from app.ratings.tables import EventLabel, Rating
 from models.errors import SetupError
@@ -43,7 +43,8 @@ def load_examples(
     with service.transaction() as session:
         cases = session.scalars(query.limit(MOST_CASES)).all()[::-1]
         ids = [case.id for case in cases]
-        for rating in session.scalars(select(Rating).where(Rating.case_id.in_(ids))):
+        by_others = select(Rating).join(Case).where(Case.id.in_(ids), ~IS_SELF_RATING)
+        for rating in session.scalars(by_others.order_by(Rating.id)):
             ratings[rating.case_id].append(NewRating.model_validate(rating, from_attributes=True))
         for label in session.scalars(select(EventLabel).where(EventLabel.case_id.in_(ids))):
             events[label.case_id].append((label.event, label.start, label.end))

@@ -2,7 +2,7 @@
 import type { TargetedEvent } from "preact";
 import type { paths } from "#schema";
 
-export type Method = "GET" | "POST" | "PUT" | "DELETE";
+export type Method = "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
 export type Query = Record<string, string | number | boolean | null | undefined>;
 
 /** What follows the "?" in the page's own address. */

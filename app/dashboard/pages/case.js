@@ -5,6 +5,7 @@ import { html } from "../html.js";
 import { Metrics, Stitches } from "../parts/behaviour.js";
 import { Comments } from "../parts/comments.js";
 import { Corrections } from "../parts/corrections.js";
+import { Difficulty } from "../parts/difficulty.js";
 import { Measures, Phases, PhaseSource } from "../parts/measures.js";
 import { Player, usePlayback } from "../parts/player.js";
 import { isBlind, Moments, Paths, Score, Warnings } from "../parts/score.js";
@@ -65,7 +66,8 @@ export function useCase(id, modelId) {
 function Byline({ summary, procedure }) {
   const surgeon = summary.surgeon ?? "Surgeon not named";
   const date = day(summary.performed_on ?? summary.created_at);
-  return html`<p class="byline">${procedure.title} · ${surgeon} · ${date}</p>`;
+  const difficulty = summary.difficulty && ` · difficulty ${summary.difficulty} of 5`;
+  return html`<p class="byline">${procedure.title} · ${surgeon} · ${date}${difficulty}</p>`;
 }
 
 /**
@@ -251,6 +253,7 @@ export function CasePage({ id }) {
     <${Problem} text=${error} />
     <${Analysis} ...${loaded} />
     <${Assessed} ...${loaded} />
+    <${Difficulty} summary=${summary} onChange=${loaded.reload} />
     ${maySetUp && html`<${Setup} key=${summary.job_id} ...${loaded} />`}
   `;
 }

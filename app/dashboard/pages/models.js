@@ -49,7 +49,10 @@ function Standing({ model }) {
     model.active && html`<${Tag} kind="good">Active<//>`,
     model.synthetic && html`<${Tag} kind="warn">Synthetic<//>`,
     !scores && html`<${Tag}>Gives no score<//>`,
-    scores && !model.beats_baselines && html`<${Tag} kind="warn">No better than guessing<//>`,
+    scores && !model.beats_baselines && html`<${Tag} kind="warn">Unproven<//>`,
+    model.beats_baselines &&
+      model.adds_to_duration === false &&
+      html`<${Tag} kind="warn">Adds nothing to duration<//>`,
   ];
 }
 
@@ -59,7 +62,14 @@ function Activate({ model, label, onDone }) {
   const [jobId, setJobId] = useState(/** @type {string | null} */ (null));
   const job = useJob(jobId, onDone);
   if (job && job.status !== "succeeded") return html`<${JobState} job=${job} />`;
-  if (!may() || model.active) return null;
+  if (!may()) return null;
+  if (model.active) {
+    const deactivate = act(async () => {
+      if (!confirm("Deactivate this model? Cases will show no score until one is active.")) return;
+      setJobId((await call("POST", url(`/models/${model.id}/deactivate`))).job_id);
+    });
+    return html`<button onClick=${deactivate}>Deactivate</button> <${Problem} text=${error} />`;
+  }
 
   /** @param {{ force?: true }} query */
   const activate = async (query) => {
@@ -160,7 +170,7 @@ function ModelTable({ models, error, onActivated }) {
       <tr key=${model.id}>
         <td><a href="#/models/${model.id}">${moment(model.created_at)}</a></td>
         <td><${Standing} model=${model} /></td>
-        <td>${validation && estimate(validation.spearman, 2)}</td>
+        <td>${validation && estimate(validation.ranking ?? validation.spearman, 2)}</td>
         <td>${validation && estimate(validation.mean_absolute_error, 1)}</td>
         <td class="end"><${Activate} model=${model} label=${label} onDone=${onActivated} /></td>
       </tr>
@@ -199,11 +209,11 @@ export function ModelsPage({ query }) {
  * @param {string} name
  * @param {Accuracy} accuracy
  */
-function accuracyRow(name, { spearman, mean_absolute_error }) {
+function accuracyRow(name, { ranking, spearman, mean_absolute_error }) {
   return html`
     <tr>
       <td>${name}</td>
-      <td>${estimate(spearman, 2)}</td>
+      <td>${estimate(ranking ?? spearman, 2)}</td>
       <td>${estimate(mean_absolute_error, 1)}</td>
     </tr>
   `;
@@ -278,10 +288,7 @@ function describeAgreement(raters) {
   if (!raters) return "Too few cases have two raters to say how far raters agree.";
   const difference = raters.mean_absolute_difference.toFixed(1);
   const icc = raters.intraclass_correlation.toFixed(2);
-  return (
-    `On ${raters.cases} cases, two raters differ by ${difference} points (ICC ${icc}). ` +
-    "No model can agree with them better than that."
-  );
+  return `On ${raters.cases} cases, two raters differ by ${difference} points (ICC ${icc}).`;
 }
 
 /**
@@ -303,6 +310,39 @@ function factsAbout({ cross_validation, rater_agreement, events, extractors, bac
   return [...facts, ...notes];
 }
 
+/**
+ * Says in plain words what the model has been shown to do, and what would show more.
+ * @param {{ model: ModelOut }} props
+ */
+function Verdict({ model }) {
+  const { beats_baselines, adds_to_duration, items, shares, definition } = model;
+  const more = model.cross_validation?.more_data;
+  if (!more) return null;
+  let verdict = "It scores new surgeons better than duration alone does.";
+  if (!beats_baselines) {
+    verdict = "It is not clearly better than guessing the mean rating, or is worse than duration.";
+  } else if (!adds_to_duration) {
+    verdict = "It beats the mean rating, but has not been shown to add anything to duration.";
+  }
+  const advice = more.surgeons
+    ? `About ${more.surgeons} more surgeons, with ${more.ratings} rated cases between them, ` +
+      "would tell how well it ranks to within about 0.2. New surgeons help most."
+    : "It has enough surgeons and ratings for its figures to be firm.";
+  const paths = Object.entries(shares)
+    .sort(([, a], [, b]) => b - a)
+    .map(([name, share]) => `${name} ${percent(share)}`);
+  const scored = Object.keys(items).map((name) => words(name).toLowerCase());
+  const itemsLine = scored.length
+    ? `These items passed the same test, and are scored: ${scored.join(", ")}.`
+    : "No single item has passed the same test, so none is scored.";
+  return html`
+    <${Card} title="What it can do">
+      <p><strong>${verdict}</strong> ${advice}</p>
+      <p>Its paths count: ${paths.join(", ")}. ${definition.scale.items.length > 0 && itemsLine}</p>
+    <//>
+  `;
+}
+
 /** @param {{ id: string }} props */
 export function ModelPage({ id }) {
   const { data: model, error, reload } = useApi(url(`/models/${id}`));
@@ -317,6 +357,7 @@ export function ModelPage({ id }) {
       ${model.definition.title} · trained ${moment(model.created_at)}
       <${Standing} model=${model} />
     </p>
+    <${Verdict} model=${model} />
     ${validation && html`<${Validation} id=${id} validation=${validation} />`}
     <${MetricCorrelations} metrics=${model.metrics} />
     <${Card} title="More about it">

@@ -1,7 +1,7 @@
 // The GRS, wherever it is shown, with everything that qualifies it.
 import { may } from "../api.js";
 import { html } from "../html.js";
-import { Bar, Card, clock, PATHS, percent, Tag, words } from "../ui.js";
+import { Bar, Card, clock, PATHS, percent, signed, Tag, words } from "../ui.js";
 import { watch } from "./measures.js";
 import { useThumbnails } from "./player.js";
 
@@ -48,7 +48,10 @@ export function Warnings({ assessment }) {
 }
 
 /** @param {{ assessment: AssessmentOut, scale: Scale }} props */
-export function Score({ assessment: { grs, unscored_reason, items, model }, scale }) {
+export function Score({
+  assessment: { grs, unscored_reason, items, item_intervals, model },
+  scale,
+}) {
   if (!grs) {
     return html`
       <${Card} title="Global rating score" kind="withheld">
@@ -63,19 +66,22 @@ export function Score({ assessment: { grs, unscored_reason, items, model }, scal
     left: percent(shareOfScale(grs.low)),
     right: percent(1 - shareOfScale(grs.high)),
   };
-  // The items add up to the GRS, so each has an equal part of the scale.
-  const rows = Object.entries(items).map(
-    ([name, value]) => html`
+  // Raters' items add up to their GRS, so each has an equal part of the scale.
+  const rows = Object.entries(items).map(([name, value]) => {
+    const bounds = item_intervals[name];
+    const range = bounds && `(${bounds.low.toFixed(1)} to ${bounds.high.toFixed(1)})`;
+    return html`
       <dt>${words(name)}</dt>
       <dd>
         <${Bar} share=${shareOfScale(value * scale.items.length)} />
-        <strong>${value.toFixed(1)}</strong>
+        <strong>${value.toFixed(1)}</strong> <span class="quiet nowrap">${range}</span>
       </dd>
-    `,
-  );
+    `;
+  });
+  const someUnscored = rows.length > 0 && rows.length < scale.items.length;
   const heldOutNote = html`
     <p class="quiet">
-      This case helped to train the model, so it was scored by the part that never saw this surgeon.
+      The model learned from this surgeon's cases, so only the part that never saw them scored it.
     </p>
   `;
   return html`
@@ -98,6 +104,7 @@ export function Score({ assessment: { grs, unscored_reason, items, model }, scal
       </p>
       ${model?.held_out && heldOutNote}
       <dl class="rows">${rows}</dl>
+      ${someUnscored && html`<p class="quiet">The model cannot score the other items reliably.</p>`}
     <//>
   `;
 }
@@ -139,15 +146,16 @@ function labelAt(phases, time) {
 /** @param {{ title: string, moments: Moment[], playback: Playback }} props */
 function MomentGroup({ title, moments, playback }) {
   if (!moments.length) return null;
-  const buttons = moments.map(({ time, path, event }) => {
+  const buttons = moments.map(({ time, path, event, effect, reason }) => {
     const thumbnail = html`
       <canvas data-time=${time} width="320" height="180" aria-hidden="true"></canvas>
     `;
     return html`
       <button onClick=${() => watch(playback, time)}>
         ${playback.source && thumbnail}
-        <strong>${clock(time)}</strong>
-        <span class="quiet">${words(path)} path${event && ` · ${words(event)}`}</span>
+        <strong>${clock(time)} · ${signed(effect, 1)} points</strong>
+        <span>${reason ?? PATHS[path].about}</span>
+        ${event && html`<span class="quiet">${words(event)}</span>`}
       </button>
     `;
   });

@@ -1,7 +1,7 @@
 // One zoomable timeline: a lane for each series, then events. A click seeks.
 import { useCallback, useEffect, useMemo, useState } from "../vendor/preact-hooks.js";
 import { html } from "../html.js";
-import { clock, PATHS, words } from "../ui.js";
+import { clock, PATHS, signed, words } from "../ui.js";
 import { useChart } from "./chart.js";
 
 /** @import { ComponentChildren, TargetedMouseEvent } from "preact" */
@@ -16,7 +16,7 @@ import { useChart } from "./chart.js";
  * @property {string} colour
  * @property {(number | null)[]} values One for each sample; null where it does not count.
  * @property {number} decimals
- * @property {(sample: number) => string} [reading] Shown in place of the sample's value.
+ * @property {number} [reach] Marks a series of points won and lost, drawn from minus this to plus.
  * @property {number} [leastTop] Marks a series that rises from 0, and whose peaks matter.
  * @property {Stretch[]} [episodes] Shaded behind the line.
  */
@@ -25,6 +25,7 @@ const TICK_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7
 const SNAP_PIXELS = 3;
 const LEAST_DRAG_PIXELS = 5;
 const LEAST_SAMPLES_SHOWN = 8;
+const FLAT_SHARE = 0.02; // of the lanes' scale: a path that never reaches this is not drawn
 const SLATE = "#3e4c59";
 const CRIMSON = "#a61b1b";
 
@@ -32,37 +33,50 @@ const CRIMSON = "#a61b1b";
 const ZOOM_KEYS = { "+": 0.5, "=": 0.5, "-": 2 };
 
 /**
- * @param {string} name
+ * Returns the GRS points that each sample wins or loses a minute, against the path's own average.
  * @param {PathSequences} path
- * @param {boolean[]} usable
- * @returns {Series}
+ * @param {number} samplesAMinute
  */
-function pathLane(name, { score, weight, weighted }, usable) {
-  const lane = { name: `${words(name)} path`, colour: PATHS[name].colour, decimals: 1 };
-  if (name === "behaviour") {
-    // Stitches count equally, so their score is shown plain. Outside them the weight is nil.
-    const values = score.map((value, n) => (usable[n] && weight[n] > 1e-20 ? value : null));
-    return { ...lane, values };
-  }
-  // Scaled by the number of samples, the weighted score has the path's score as its mean.
-  const counted = usable.filter(Boolean).length;
-  return {
-    ...lane,
-    values: weighted.map((value, n) => (usable[n] ? value * counted : null)),
-    // A weighted score can pass the top of the scale, so its two factors are shown instead.
-    reading: (n) => `${score[n]?.toFixed(1) ?? "–"}, weight ${(weight[n] * counted).toFixed(1)}`,
-  };
+function pointsOf({ share, score, weight, weighted }, samplesAMinute) {
+  const average = weighted.reduce((sum, value) => sum + value, 0);
+  return score.map((value, n) =>
+    value === null ? null : share * weight[n] * (value - average) * samplesAMinute,
+  );
 }
 
 /**
- * Returns the lanes that have anything to show, with the path that counts most first.
+ * Returns a lane for each path that wins or loses any points, the one that counts most first.
+ * They share one scale, so that a path that hardly matters looks flat.
+ * @param {Sequences} sequences
+ * @returns {Series[]}
+ */
+function pathLanes({ paths, time }) {
+  const samplesAMinute = 60 / (time[1] - time[0]);
+  const lanes = Object.entries(paths)
+    .sort(([, a], [, b]) => b.share - a.share)
+    .map(([name, path]) => {
+      const values = pointsOf(path, samplesAMinute);
+      const greatest = values.reduce(
+        (/** @type {number} */ most, value) => Math.max(most, Math.abs(value ?? 0)),
+        0,
+      );
+      return { name: `${words(name)} path`, colour: PATHS[name].colour, values, greatest };
+    });
+  const reach = Math.max(...lanes.map((lane) => lane.greatest));
+  const decimals = Math.max(0, Math.min(4, 1 - Math.floor(Math.log10(reach))));
+  return lanes
+    .filter(({ greatest }) => greatest > Math.max(reach * FLAT_SHARE, 1e-6))
+    .map((lane) => ({ ...lane, reach, decimals }));
+}
+
+/**
+ * Returns the lanes that have anything to show.
  * @param {Sequences} sequences
  * @param {Episode[]} episodes
  */
-export function lanesOf({ paths, usable, clearness, tool_motion, blood, smoke }, episodes) {
-  const lanes = Object.entries(paths)
-    .sort(([, a], [, b]) => b.share - a.share)
-    .map(([name, path]) => pathLane(name, path, usable));
+export function lanesOf(sequences, episodes) {
+  const { clearness, tool_motion, blood, smoke } = sequences;
+  const lanes = pathLanes(sequences);
   const scored = lanes.length > 0;
   lanes.push({ name: "Field clearness", colour: SLATE, values: clearness, decimals: 2 });
   /** @type {(kind: Episode["kind"], values: Sequences["blood"]) => Omit<Series, "colour">} */
@@ -95,10 +109,12 @@ function drawLane(lane, times, onZoom) {
   const leastSpan = 20 / 10 ** lane.decimals; // or a flat line's noise would fill the lane
   /** @type {Plot.Range.Function} */
   const range = (_, low, high) => {
+    if (lane.reach) return [-lane.reach, lane.reach];
     if (lane.leastTop) return [0, Math.max(high, lane.leastTop)];
     const padding = Math.max(0, leastSpan - (high - low)) / 2;
     return [low - padding, high + padding];
   };
+  const fill = lane.reach ? `${lane.colour}55` : undefined; // from the line to zero
   return {
     options: {
       height: 58,
@@ -111,7 +127,7 @@ function drawLane(lane, times, onZoom) {
         drag: { setScale: false, dist: LEAST_DRAG_PIXELS },
         bind: { dblclick: () => null },
       },
-      series: [{}, { stroke: lane.colour, width: 1.4, points: { show: false } }],
+      series: [{}, { stroke: lane.colour, width: 1.4, points: { show: false }, fill }],
       hooks: { setSelect: [zoomToSelection] },
     },
     data: [times, lane.values],
@@ -165,9 +181,10 @@ function Lane({ lane, times, view: { start, end }, onZoom, onSeek }) {
 }
 
 /** @param {{ lane: Series, sample: number }} props */
-function LaneLabel({ lane: { name, colour, values, decimals, reading }, sample }) {
+function LaneLabel({ lane: { name, colour, values, decimals, reach }, sample }) {
   const value = values[sample];
-  const text = value == null ? "–" : (reading?.(sample) ?? value.toFixed(decimals));
+  let text = "–";
+  if (value != null) text = reach ? signed(value, decimals) : value.toFixed(decimals);
   return html`
     <div class="lane" style=${{ borderLeftColor: colour }}>${name}<strong>${text}</strong></div>
   `;
@@ -297,6 +314,12 @@ export function Timeline({
     (tick) => html`<span style=${{ left: offsetOf(tick) }}>${clock(tick)}</span>`,
   );
   const hint = lanes.length ? "Click to jump there, drag to zoom." : "Click to jump there.";
+  const points = lanes.find((lane) => lane.reach);
+  const scale =
+    points?.reach &&
+    "Each path shows the points that it wins or loses a minute, against this case's own average. " +
+      `Its lane runs from ${signed(-points.reach, points.decimals)} at the bottom ` +
+      `to ${signed(points.reach, points.decimals)} at the top.`;
   const keys = [
     { kind: "gap", text: "Outside the body, dark or missing: not counted", shown: gaps.length },
     { kind: "gap trocar", text: "Through a trocar: not counted", shown: trocar.length },
@@ -334,6 +357,7 @@ export function Timeline({
         <span class="playhead" style=${{ left: offsetOf(time) }}></span>
       </div>
     </div>
+    ${scale && html`<p class="quiet">${scale}</p>`}
     ${keys.length > 0 && html`<p class="legend quiet">${keys}</p>`}
   `;
 }

@@ -2,6 +2,7 @@
 import { useState } from "../vendor/preact-hooks.js";
 import { call, csrfHeader, request, session, url, useAction } from "../api.js";
 import { html } from "../html.js";
+import { DifficultyField } from "./difficulty.js";
 import { Card, Field, formValues, percent, Problem, ProcedureSelect } from "../ui.js";
 
 /** @import { DetailedError } from "tus-js-client" */
@@ -144,7 +145,10 @@ export function Upload({ procedures, procedure, onDone }) {
     }
     // The surgeon and the date stay, as the next case often shares them.
     setFiles([]);
-    /** @type {HTMLInputElement} */ (form.elements.namedItem("reference")).value = "";
+    for (const name of ["reference", "difficulty"]) {
+      const field = /** @type {HTMLInputElement | null} */ (form.elements.namedItem(name));
+      if (field) field.value = "";
+    }
     onDone();
   });
 
@@ -168,6 +172,7 @@ export function Upload({ procedures, procedure, onDone }) {
           ${!session.user?.surgeon && surgeonField}
           <${Field} label="Reference"><input name="reference" maxlength=${200} /><//>
           <${Field} label="Date"><input name="performed_on" type="date" /><//>
+          ${!session.user?.surgeon && html`<${DifficultyField} />`}
           <button class="primary" disabled=${!files.length || progress !== null}>Upload</button>
         </div>
         <div class="whole" role="status">

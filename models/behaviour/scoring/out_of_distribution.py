@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from models.behaviour.recording import PoseRecording
-from models.behaviour.scoring.metric_score import metric_vector, shared_metrics
+from models.behaviour.scoring.statistics import metric_vector, shared_metrics
 from models.learning.example import Example
 from models.learning.stored import Description, StoredArrays
 from models.skill.family import OutOfDistributionCheck

@@ -1,6 +1,6 @@
 """The members of a model of behaviour: trains them, and runs them on a case."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Self
 
@@ -17,22 +17,23 @@ from models.behaviour.scoring.alternatives import (
     shape_of,
     train_network,
 )
-from models.behaviour.scoring.metric_score import MetricScore, shared_metrics
+from models.behaviour.scoring.metric_score import MetricScore
+from models.behaviour.scoring.statistics import over_stitches, stitch_weights
 from models.learning.example import Example
 from models.learning.stored import Description, StoredArrays
 from models.progress import Progress
-from models.skill.family import Scorer
+from models.skill.family import Judgement, Networks
 from models.skill.recipe import Recipe
 
 POSE_PATHS = ("behaviour", "clips", "skeleton")
 
 
 @dataclass
-class BehaviourScorer(Scorer[PoseRecording]):
-    """The ensemble for poses: each member has a regression on the metrics, networks, or both."""
+class BehaviourScorer(Networks[PoseRecording]):
+    """The ensemble for poses: each member has a network for each path."""
 
     recipe: Recipe
-    metric_scores: list[MetricScore]
+    metric_scores: list[MetricScore]  # only in a model from 0.1.0
     shapes: dict[str, Shape]
     networks: dict[str, nn.ModuleList]
 
@@ -45,64 +46,47 @@ class BehaviourScorer(Scorer[PoseRecording]):
         cls,
         examples: Sequence[Example[PoseRecording]],
         events: Sequence[Array | None],
-        members: Sequence[Sequence[int]],
+        members: Sequence[Mapping[int, float]],
         recipe: Recipe,
         device: str,
         on_progress: Progress,
     ) -> Self:
-        ratings = np.array([example.rating for example in examples])
         recordings = [example.recording for example in examples]
         scorer = cls(recipe, [], {}, {})
-        if "behaviour" in recipe.paths:
-            cases = [recording.behaviour for recording in recordings]
-            names = shared_metrics(cases)
-            scorer.metric_scores = [
-                MetricScore.fit([cases[i] for i in indices], ratings[list(indices)], names)
-                for indices in members
-            ]
-        paths = [path for path in recipe.paths if path != "behaviour"]
         done = 0
 
         def advance(share: float) -> None:
-            on_progress((done + share) / len(paths) / len(members))
+            on_progress((done + share) / len(recipe.paths) / len(members))
 
-        for path in paths:
+        for path in recipe.paths:
             torch.manual_seed(recipe.seed)
             scorer.shapes[path] = shape = shape_of(path, recordings)
             inputs = [network_inputs(shape, recording) for recording in recordings]
             scorer.networks[path] = networks = nn.ModuleList()
-            for indices in members:
-                training = [inputs[i] for i in indices], ratings[list(indices)]
+            for ratings in members:
+                training = [inputs[i] for i in ratings], np.array([*ratings.values()])
                 networks.append(train_network(shape, *training, recipe, device, advance))
                 done += 1
         return scorer
 
-    def sequences(self, recording: PoseRecording, events: Array | None) -> tuple[Array, Array]:
+    def judge(self, recording: PoseRecording, events: Array | None) -> Judgement:
         by_path = [
             self._by_stitch(recording) if path == "behaviour" else self._as_a_whole(path, recording)
             for path in self.recipe.paths
         ]
         scores, weights = (np.stack(arrays) for arrays in zip(*by_path, strict=True))
-        return scores, weights
+        if not self.metric_scores:
+            return Judgement(scores, weights)
+        effects = np.array([member.effects(recording.behaviour) for member in self.metric_scores])
+        spread = effects.T[..., None] * stitch_weights(recording)
+        by_metric = dict(zip(self.metric_scores[0].names, spread, strict=True))
+        return Judgement(scores, weights, {"behaviour": by_metric})
 
     def _by_stitch(self, recording: PoseRecording) -> tuple[Array, Array]:
-        """Returns the behaviour path's scores and weights, each members x usable samples.
-
-        Each stitch counts equally, and time outside the stitches not at all.
-        """
-        behaviour = recording.behaviour
-        usable = np.flatnonzero(recording.usable)
-        of_cycles = np.array([member.by_cycle(behaviour) for member in self.metric_scores])
-        scores = np.repeat(of_cycles.mean(1, keepdims=True), len(usable), 1)
-        weights = np.zeros(len(usable))
-        for index, cycle in enumerate(behaviour.cycles or [(0, len(recording.usable))]):
-            first, stop = np.searchsorted(usable, cycle)
-            scores[:, first:stop] = of_cycles[:, [index]]
-            weights[first:stop] = 1 / max(1, stop - first)
-        weights /= weights.sum()
-        # A stitch with no usable sample has no weight, and must not move the case's score.
-        scores += of_cycles.mean(1, keepdims=True) - scores @ weights[:, None]
-        return scores, np.broadcast_to(weights, scores.shape)
+        """Returns the behaviour path's scores and weights, each members x usable samples."""
+        of_cycles = (member.by_cycle(recording.behaviour) for member in self.metric_scores)
+        scores = np.array([over_stitches(each, recording) for each in of_cycles])
+        return scores, np.broadcast_to(stitch_weights(recording), scores.shape)
 
     def _as_a_whole(self, path: str, recording: PoseRecording) -> tuple[Array, Array]:
         """Returns a network path's scores and weights: flat, as a network gives one number."""
@@ -116,15 +100,20 @@ class BehaviourScorer(Scorer[PoseRecording]):
     def store(self, arrays: StoredArrays) -> Description:
         for path, networks in self.networks.items():
             arrays.keep_weights(networks, path)
-        return {"metric_scores": list(map(asdict, self.metric_scores)), "shapes": self.shapes}
+        return {
+            "metric_scores": list(map(asdict, self.metric_scores)),
+            "shapes": self.shapes,
+            "members": max(map(len, self.networks.values()), default=0),
+        }
 
     @classmethod
     def restore(cls, recipe: Recipe, described: Description, arrays: StoredArrays) -> Self:
         metric_scores = [MetricScore(**member) for member in described["metric_scores"]]
         scorer = cls(recipe, metric_scores, described["shapes"], {})
+        members: int = described.get("members") or arrays["shares"].shape[1]
         for path, shape in scorer.shapes.items():
             scorer.networks[path] = networks = nn.ModuleList()
-            for member in range(arrays["shares"].shape[1]):
+            for member in range(members):
                 with torch.device("meta"):
                     networks.append(build_network(shape))
                 arrays.restore_weights(networks[-1], f"{path}.{member}")

@@ -9,8 +9,6 @@ from app.assessments.schemas import (
     Episode,
     Findings,
     MeasureOut,
-    Moment,
-    Moments,
     Sequences,
     Stretch,
 )
@@ -18,11 +16,9 @@ from app.assessments.totals import Totals
 from app.procedures.schemas import Procedure
 from models.arrays import Array, listed
 from models.features.recording import Recording
-from models.instruments.motion import camera_speed, instrument_speeds, mask_change, out_of_view
+from models.instruments.motion import mask_change, movement_rates
 from models.scene.clearness import Clearness
 from models.scene.episodes import EPISODE_RULES, find_episodes
-from models.skill.model import SkillResult
-from models.skill.moments import standout_moments
 from worker.analysis.pipeline import LoadedModel
 
 MEASURED_SIGNALS = ("tool", "field", "tips", "obscuration")
@@ -39,7 +35,7 @@ def add_measures(
 
     Under a `model` from 0.1.0, `field_clearness` and `tool_motion` stay as that release had them.
     """
-    rates = _movement(recording) | _add_obscuration(recording, findings, sequences)
+    rates = movement_rates(recording) | _add_obscuration(recording, findings, sequences)
     sequences.rates = {name: _where_usable(each, recording) for name, each in rates.items()}
     totals = Totals(findings.coverage, sequences.usable, sequences.rates)
     for name, total in totals.over([Stretch(start=0, end=recording.seconds)]).items():
@@ -49,11 +45,11 @@ def add_measures(
         outside = min(recording.outside.sum() / recording.rate, recording.seconds)
         findings.measures["time_out_of_body"] = _measure("time_out_of_body", outside)
     if procedure.in_body and recording.usable.any():
-        scorer = Clearness() if _is_released(model) else Clearness.default_for([recording])
+        scorer = Clearness() if is_released(model) else Clearness.default_for([recording])
         clearness = scorer.of(recording)
         findings.measures["field_clearness"] = _measure("field_clearness", clearness.mean())
         sequences.clearness = listed(recording.on_clock(clearness), 4)
-    if _is_released(model) or "tips" not in recording.signals:
+    if is_released(model) or "tips" not in recording.signals:
         _add_mask_change(recording, findings, sequences)
     elif travel := findings.measures.get("instrument_travel"):
         speed = travel.value / findings.measures["operating_time"].value
@@ -67,10 +63,10 @@ def measuring_method(
 ) -> str:
     """Returns a text that is the same for cases whose measures `add_measures` makes alike."""
     read = [identities[name] for name in MEASURED_SIGNALS if name in recording.signals]
-    return f"{read} {_is_released(model)}"
+    return f"{read} {is_released(model)}"
 
 
-def _is_released(model: LoadedModel | None) -> bool:
+def is_released(model: LoadedModel | None) -> bool:
     return model is not None and model.bundle.format == 1
 
 
@@ -80,24 +76,6 @@ def _measure(name: str, value: float) -> MeasureOut:
 
 def _where_usable(rates: Array, recording: Recording) -> list[float | None]:
     return listed(np.where(recording.usable, rates, np.nan), 4)
-
-
-def _movement(recording: Recording) -> dict[str, Array]:
-    """Returns the rate of each measure of the instruments and the camera that can be known."""
-    rates = {}
-    if "tips" in recording.signals and recording.usable.any():
-        rates["time_instruments_out_of_view"] = out_of_view(recording)
-    if (camera := camera_speed(recording)) is not None:
-        rates["camera_travel"] = camera
-    if speeds := instrument_speeds(recording):
-        rates |= {
-            "instrument_travel": speeds.total,
-            "instrument_travel_left": speeds.left.sum(1),
-            "instrument_travel_right": speeds.right.sum(1),
-            "idle_time": speeds.idle(recording.rate),
-            "time_two_instruments_working": speeds.both_working,
-        }
-    return rates
 
 
 def _add_obscuration(
@@ -132,32 +110,3 @@ def _add_mask_change(recording: Recording, findings: Findings, sequences: Sequen
             value=np.nanmean(change), unit=MASK_CHANGE.unit
         )
         sequences.tool_motion = listed(change, 5)
-
-
-def add_moments(
-    result: SkillResult, recording: Recording, procedure: Procedure, findings: Findings
-) -> None:
-    times = recording.times[recording.usable].tolist()
-    strongest, weakest = (
-        [
-            Moment(
-                start=times[moment.steps[0]],
-                end=min(times[moment.steps[-1]] + 1 / recording.rate, recording.seconds),
-                time=times[moment.peak],
-                path=moment.path,
-                event=_event_at(times[moment.peak], findings),
-                effect=moment.effect * procedure.scale.span,
-            )
-            for moment in moments
-        ]
-        for moments in standout_moments(result)
-    )
-    findings.moments = Moments(strongest=strongest, weakest=weakest)
-
-
-def _event_at(time: float, findings: Findings) -> str | None:
-    """Returns the briefest event that is sure then, as a bleed says more than its phase."""
-    if any(stretch.start <= time < stretch.end for stretch in findings.unsure):
-        return None
-    ongoing = [event for event in findings.events if event.start <= time < event.end]
-    return min(ongoing, key=lambda event: event.end - event.start).event if ongoing else None

@@ -1,10 +1,12 @@
 """Turns the `layout` signal into the stretches that an assessment lists, and playback keeps to."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from app.assessments import schemas
+from models.arrays import Array
 from models.features.framing import FRAME_SIZE
 from models.features.layout.geometry import Box, Layout, outermost
 from models.features.layout.signals import layout_of_row
@@ -14,12 +16,15 @@ SAME_EDGE = 2  # pixels, of a frame of `FRAME_SIZE`
 SAME_PLAIN_EDGE = 12  # a dim rim is lit to a different extent as the scene changes
 
 
-def layouts_out(signal: Signal) -> list[schemas.LayoutOut]:
+def layouts_out(signal: Signal, playable: Array | None = None) -> list[schemas.LayoutOut]:
     """Returns stretches that follow each other from the start of the case to its end.
 
     Nothing says when, between two samples, a layout changed. So that time gets only the part that
-    is the endoscope's picture in both.
+    is the endoscope's picture in both. Samples that are not `playable` have no say, as a room's
+    doors and screens pass for panels, and would be covered in the operation on either side.
     """
+    if playable is not None and playable.any():
+        signal = replace(signal, decoded=playable)
     stretches = _stretches(signal)
     layouts, times = [], [0.0]
     for (layout, _, last), (following, first, _) in pairwise(stretches):

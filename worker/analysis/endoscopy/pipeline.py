@@ -1,5 +1,6 @@
 """The pipeline for endoscopic video: every extractor runs on the sampled frames."""
 
+from dataclasses import replace
 from functools import cached_property
 from uuid import UUID
 
@@ -7,8 +8,9 @@ import numpy as np
 
 from app.assessments.schemas import Findings, Sequences
 from app.cases.kinematics import COLUMNS, Kinematics
+from models.errors import ModelError
 from models.extractors import build_extractors
-from models.features.backbone import SHIPPED_BACKBONE, find_weights
+from models.features.backbone import SHIPPED_BACKBONE, Weights, find_weights
 from models.features.extractor import Extractor
 from models.features.layout.signals import counterpart, is_of_picture, is_plain
 from models.features.recording import Recording
@@ -17,8 +19,9 @@ from models.progress import Progress, ignore_progress
 from models.scene.visibility import endoscopic_recording
 from models.skill.model import SkillResult
 from worker.analysis.case import CaseInput
-from worker.analysis.endoscopy.findings import add_measures, add_moments, measuring_method
+from worker.analysis.endoscopy.findings import add_measures, is_released, measuring_method
 from worker.analysis.endoscopy.layouts import layouts_out
+from worker.analysis.endoscopy.moments import add_moments
 from worker.analysis.extraction import extract
 from worker.analysis.keeping import Checkpoints, Extracted
 from worker.analysis.pipeline import Pipeline
@@ -29,9 +32,6 @@ from worker.video.source import Source
 class EndoscopyPipeline(Pipeline[Recording]):
     @cached_property
     def extractors(self) -> list[Extractor]:
-        view_weights = None
-        if self.procedure.in_body:
-            view_weights = find_weights(SHIPPED_BACKBONE, self.settings.weights_dir)
         return build_extractors(
             self._weights,
             self.segmenter,
@@ -39,8 +39,17 @@ class EndoscopyPipeline(Pipeline[Recording]):
             in_body=self.procedure.in_body,
             with_flow=self.procedure.paths.motion is not None,
             pinned=self.pinned,
-            view_weights=view_weights,
+            view_weights=self._view_weights() if self.procedure.in_body else None,
         )
+
+    def _view_weights(self) -> Weights | None:
+        """Returns None at a site that has only another backbone. Its cases then do not play."""
+        try:
+            return find_weights(SHIPPED_BACKBONE, self.settings.weights_dir)
+        except ModelError:
+            if self.backbone == SHIPPED_BACKBONE:
+                raise
+            return None
 
     @property
     def _selects_by_colour(self) -> bool:
@@ -72,17 +81,18 @@ class EndoscopyPipeline(Pipeline[Recording]):
         signals = case.signals(specs, run, optional=optional, stand_ins=_stand_ins(case, specs))
         if "kinematics" in self.needs and (kinematics := case.read_kinematics()):
             signals["kinematics"] = _as_signal(kinematics)
-        return endoscopic_recording(
+        recording = endoscopic_recording(
             signals, self.procedure.in_body, case.corrections, self._selects_by_colour
         )
+        return replace(recording, difficulty=case.difficulty)
 
     def describe(self, recording: Recording, findings: Findings, sequences: Sequences) -> None:
         add_measures(recording, self.procedure, findings, sequences, self.model)
         if layout := recording.signals.get("layout"):
-            findings.coverage.layouts = layouts_out(layout)
+            findings.coverage.layouts = layouts_out(layout, recording.playable)
 
     def explain(self, result: SkillResult, recording: Recording, findings: Findings) -> None:
-        add_moments(result, recording, self.procedure, findings)
+        add_moments(result, recording, self.procedure, findings, is_released(self.model))
 
     def measured_by(self, recording: Recording, case_id: UUID) -> str:
         view = "" if self._selects_by_colour else self.identities.get("view", "")

@@ -1,20 +1,19 @@
 """The parts of an assessment, and of a model's card, that only open surgery has."""
 
 from collections.abc import Sequence
-from typing import cast
 
 import numpy as np
 
 from app.assessments.schemas import Findings, MeasureOut, MetricEffect, Moment, Moments, Sequences
 from app.training.card import BehaviourMetricSummary
 from models.behaviour.recording import PoseRecording
-from models.behaviour.scoring.metric_score import MetricScore, metric_shares
-from models.behaviour.scoring.scorer import BehaviourScorer
 from models.learning.example import Example
+from models.learning.raters import fair_ratings
 from models.skill.model import SkillModel, SkillResult
 from models.skill.moments import COUNT, NEGLIGIBLE
-from models.validation.intervals import with_confidence
-from models.validation.metrics import spearman
+from models.skill.regression_scorer import RegressionScorer
+from models.validation.intervals import correlation
+from models.validation.surgeons import Surgeons
 from worker.analysis.open_surgery.summary import summarise
 from worker.analysis.pipeline import LoadedModel
 
@@ -40,12 +39,6 @@ def add_behaviour(recording: PoseRecording, findings: Findings, sequences: Seque
     }
 
 
-def _metric_scores(skill: SkillModel | None) -> list[MetricScore]:
-    """Returns each member's regression on the metrics. There are none with no behaviour path."""
-    assert skill
-    return cast(BehaviourScorer, skill.scorer).metric_scores
-
-
 def explain_score(
     model: LoadedModel, result: SkillResult, recording: PoseRecording, findings: Findings
 ) -> None:
@@ -54,17 +47,16 @@ def explain_score(
         return
     assert findings.behaviour
     card = model.card
-    members = _metric_scores(model.bundle.skill)
     scale = card.definition.scale
-    effects = path.members @ [member.effects(recording.behaviour) for member in members]
-    findings.behaviour.baseline = scale.points(path.members @ [member.bias for member in members])
+    effects = {name: float(series.sum()) for name, series in path.effects.items()}
+    findings.behaviour.baseline = scale.points(path.total - sum(effects.values()))
     findings.behaviour.metrics = {
         name: MetricEffect(
             effect=effect * scale.span,
             share=card.metrics[name].share,
             correlation=card.metrics[name].spearman.value,
         )
-        for name, effect in zip(members[0].names, effects, strict=True)
+        for name, effect in effects.items()
     }
     gains = recording.on_clock(path.share * path.weight * (path.score - path.total), 0)
     stitches = [
@@ -91,15 +83,15 @@ def summarise_metrics(
 ) -> dict[str, BehaviourMetricSummary]:
     """Returns the paper's table S1, with signs, for the metrics that every case has."""
     cases = [example.recording.behaviour.values for example in rated]
-    ratings = np.array([example.rating for example in rated])
-    surgeons = [example.surgeon or "" for example in rated]
-    shares = metric_shares(_metric_scores(skill))
+    ratings = fair_ratings(rated)
+    surgeons = Surgeons([example.surgeon or "" for example in rated])
+    assert isinstance(skill.scorer, RegressionScorer)
+    shares = skill.scorer.statistic_shares("behaviour")
     summaries = {}
     for name in cases[0]:
         if all(name in case for case in cases):
             values = np.array([case[name] for case in cases])
-            correlation = with_confidence(spearman, values, ratings, surgeons)
             summaries[name] = BehaviourMetricSummary(
-                share=shares.get(name, 0), spearman=correlation
+                share=shares.get(name, 0), spearman=correlation(values, ratings, surgeons)
             )
     return summaries

@@ -65,7 +65,8 @@ class OpenSurgeryPipeline(Pipeline[PoseRecording]):
             clock = found[0]
             poses = _poses_of(views, found, rate)
         clips = self._clips(case, views, clock) if views and "clips" in self.needs else None
-        return PoseRecording.of(analyse(poses, overrides_in(case.setup)), clock, clips)
+        recording = PoseRecording.of(analyse(poses, overrides_in(case.setup)), clock, clips)
+        return replace(recording, difficulty=case.difficulty)
 
     def _clips(self, case: CaseInput, views: Sequence[ViewSetup], clock: Signal) -> Signal:
         """Returns the clips' features, with those of all the views side by side."""
