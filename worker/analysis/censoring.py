@@ -31,8 +31,8 @@ def censor_for(
     people: PeopleBlur | None = None,
 ) -> Censor:
     return Censor(
-        # An assessment from 0.1.0 says only which samples count.
-        playable=sequences.usable if sequences.playable is None else sequences.playable,
+        # Where no view classifier ran, no sample is known to be inside the body.
+        playable=sequences.playable or [False] * len(sequences.usable),
         rate=coverage.sample_rate,
         in_body=procedure.in_body,
         layouts=[
