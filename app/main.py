@@ -31,10 +31,12 @@ from app.webhooks.delivery import queue_deliveries, send_deliveries
 # Every module of routes, in the order of the API's documentation.
 ROUTES = (
     "cases.routes",
+    "cases.editing_routes",
     "uploads.routes",
     "jobs.routes",
     "assessments.routes",
     "ratings.routes",
+    "ratings.label_routes",
     "cases.attachment_routes",
     "cases.setup_routes",
     "cases.correction_routes",
@@ -45,6 +47,7 @@ ROUTES = (
     "training.model_routes",
     "webhooks.routes",
     "accounts.routes",
+    "accounts.audit_routes",
     "health.routes",
     "playback.stream_routes",
     "playback.routes",

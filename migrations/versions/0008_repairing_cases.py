@@ -1,0 +1,8 @@
+"""Lets a case be repaired."""
+
+revision = "0008"
+down_revision = "0007"
+
+
+def upgrade() -> None:
+    pass
