@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from cachetools import TTLCache
 from fastapi import FastAPI
@@ -21,7 +22,7 @@ from app.core.sweeper import Chore, Sweeper
 from app.http.bodies import BodyLimit
 from app.http.etags import ETags
 from app.http.observing import Observing
-from app.http.problems import PROBLEM_RESPONSES, handle_problems
+from app.http.problems import PROBLEM_RESPONSES, describe_problems, handle_problems
 from app.jobs.dispatch import announce, prune_embedded_broker
 from app.jobs.queue import take_back_expired
 from app.playback.cache import forget_unwanted
@@ -89,8 +90,13 @@ async def _lifespan(api: FastAPI) -> AsyncIterator[None]:
         sweeper.stop()
 
 
+class _Api(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        return describe_problems(super().openapi())
+
+
 def create_api(service: Service) -> FastAPI:
-    api = FastAPI(
+    api = _Api(
         title="Surgiscore",
         version=version("surgiscore"),
         description=DESCRIPTION,

@@ -23,7 +23,7 @@ router = APIRouter(prefix="/v1/session", tags=["browser sessions"])
 
 
 class SignIn(Input):
-    key: str = Field(max_length=200, pattern=r"^[ -~]*$")
+    key: str = Field(max_length=200)
 
 
 class SessionOut(Output):

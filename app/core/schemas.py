@@ -35,10 +35,19 @@ class Page(Output, Generic[T]):
     next_cursor: str | None = Field(description="Pass as `cursor` for the next page.")
 
 
+class FieldError(Output):
+    """One fault in a request's input."""
+
+    field: str = Field(description="Its path, such as `events.2.start`. Empty for the whole input.")
+    message: str = Field(description="A sentence for a person, which names the field.")
+
+
 class Problem(Output):
     """Why a request failed, as RFC 9457 problem details."""
 
     type: str = "about:blank"
     title: str
     status: int
-    detail: str
+    detail: str = Field(description="A sentence for a person. Its wording may change.")
+    code: str | None = Field(default=None, description="A stable word for a program to act on.")
+    errors: list[FieldError] = Field(default=[], description="Each fault of invalid input.")

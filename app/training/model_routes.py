@@ -98,7 +98,9 @@ def activate_model(
 ) -> ModelJob:
     """Make this the procedure's model and rescore its cases. To roll back, name an earlier one.
 
-    A skill model that does not beat the baselines needs `force`, and its scores then say so.
+    Two refusals (409) are overridden by `force=true`. The code `model_not_validated` is for a skill
+    model that does not beat the baselines, and its scores then say so. `model_gives_no_score` is
+    for a model with no GRS in the place of one that has it.
     """
     with service.transaction() as session:
         model = _show(session, _get(session, model_id))
@@ -106,13 +108,14 @@ def activate_model(
             raise Conflict(
                 "On surgeons that it had not seen, this model did not beat the baselines: it must "
                 "be clearly better than the mean rating, and no worse than duration. Rate more "
-                "surgeons' cases and train again, or pass force=true."
+                "surgeons' cases and train again.",
+                code="model_not_validated",
             )
         active = session.get(ActiveModel, model.procedure)
         if not (model.paths or force) and active and _get(session, active.model_id).card.paths:
             raise Conflict(
-                "This model gives no GRS, and the active one does. Train a skill model instead, "
-                "or pass force=true."
+                "This model gives no GRS, and the active one does. Train a skill model instead.",
+                code="model_gives_no_score",
             )
         upsert(session, ActiveModel, procedure=model.procedure, model_id=model.id)
         job = add_job(session, RescoringOptions(), model.procedure)

@@ -113,7 +113,7 @@ def test_a_hard_case_is_excused_its_time(api):
     assert api.ok("PATCH", cases[0], json={"difficulty": 5})["difficulty"] == 5
     api.work()
     assert assessment(api, cases[0])["grs"]["value"] > as_easy + 2
-    assert "less than or equal to 5" in refusal(api.patch(cases[0], json={"difficulty": 6}), 422)
+    assert "at most 5" in refusal(api.patch(cases[0], json={"difficulty": 6}), 422)
     own = api.key("uploader", surgeon="S0")
     refused = api.post("/v1/cases", content=b"x", params={"difficulty": 5}, headers=own)
     assert "own case" in refusal(refused, 403)

@@ -128,7 +128,7 @@ def test_several_videos_need_a_set_up_and_a_new_one_decodes_nothing_again(api, t
         (OPEN, '{"views": [{}, {}]}', "more files than the case's 1"),
         (OPEN, '{"views": [{"offset": 2}]}', "sets the clock"),
         (OPEN, '{"stitch_times": [9, 3]}', "must rise"),
-        (OPEN, '{"view": []}', "Extra inputs"),
+        (OPEN, '{"view": []}', '"view" of "setup" is not known'),
     ],
 )
 def test_a_wrong_set_up_is_refused_and_nothing_is_kept(api, procedure, setup, cause):
