@@ -2,8 +2,9 @@
 
 It is a Bayesian linear regression on standardised inputs. Its prior is the score that needs no
 ratings: equal weights on all that is known to go with skill, and none on anything else. Ratings
-move it only as far as they warrant, with each surgeon's cases counted for what they are worth. No
-weight may be negative, so less time or less blood can never cost points.
+move it only as far as they warrant. Each surgeon has a random intercept, so what differs between
+one surgeon's cases counts for more than what differs between a few surgeons, which may be only
+style. No weight may be negative, so less time or less blood can never cost points.
 """
 
 from collections import Counter
@@ -119,10 +120,12 @@ def _posterior(
     weights = prior = EXPECTED_CORRELATION * equal
     for _ in range(PASSES):
         errors = targets - inputs @ weights
-        counts = surgeons.weights(surgeons.share_of(errors) * surgeons.share_of(inputs @ weights))
-        trust = np.sqrt(counts / _variance(errors, counts, 1 - EXPECTED_CORRELATION**2))
-        system = np.vstack([inputs * trust[:, None], pull])
-        weights = nnls(system, np.append(targets * trust, pull @ prior))[0]
+        share = surgeons.share_of(errors)
+        usual = 1 - EXPECTED_CORRELATION**2
+        size = np.sqrt(_variance(errors, surgeons.weights(share), usual))
+        evidence = surgeons.decorrelated(np.column_stack([inputs, targets]), share) / size
+        system = np.vstack([evidence[:, :-1], pull])
+        weights = nnls(system, np.append(evidence[:, -1], pull @ prior))[0]
     return weights * varies
 
 

@@ -12,6 +12,8 @@ from models.arrays import Array
 # What is assumed before any data: this share of the variance lies between surgeons. The assumption
 # counts as so many surgeons, as a handful cannot show their own spread.
 USUAL_SHARE, USUAL_WEIGHT = 0.7, 1.5
+# A rater who knows the surgeon may give them the same every time. That must not pass for certainty.
+GREATEST_SHARE = 0.9
 
 
 class Surgeons:
@@ -41,6 +43,21 @@ class Surgeons:
     def weights(self, share: float) -> Array:
         """Returns what each case is worth in independent cases, given the variance's `share`."""
         return 1 / (1 + share * (self._sizes[self._of_case] - 1))
+
+    def decorrelated(self, values: Array, share: float) -> Array:
+        """Returns the cases' rows transformed so that their errors are independent, and centred.
+
+        Least squares on the result is generalised least squares with a random intercept for each
+        surgeon, which holds that `share` of the errors' variance. This is the Fuller-Battese
+        transformation.
+        """
+        share = min(share, GREATEST_SHARE)
+        values = values - np.average(values, 0, self.weights(share))
+        sums = np.zeros((self.count, values.shape[1]))
+        np.add.at(sums, self._of_case, values)
+        means = (sums / self._sizes[:, None])[self._of_case]
+        between = means * np.sqrt(self.weights(share))[:, None]
+        return (values - means) / np.sqrt(1 - share) + between
 
     def independent_errors(self, errors: Array) -> float:
         """Returns how many independent cases would tell as much about the errors' size.
