@@ -22,7 +22,9 @@ def add_percentiles(session: Session, cohort: str, measures: Mapping[str, Measur
         below, up_to = bisect_left(values, measure.value), bisect_right(values, measure.value)
         itself = 1 if up_to > below else 0  # the case's own value, if the cohort holds it
         if (others := len(values) - itself) >= LEAST_OTHERS:
-            measure.percentile = 100 * (below + up_to - itself) / 2 / others  # ties count half
+            measure.higher_than = 100 * below / others
+            measure.same_as = 100 * (up_to - below - itself) / others
+            measure.percentile = measure.higher_than + measure.same_as / 2
 
 
 def _read_cohort(session: Session, cohort: str) -> tuple[int, dict[str, list[float]]]:

@@ -38,7 +38,15 @@ class Quantity(Output):
 
 class MeasureOut(Quantity):
     percentile: float | None = Field(
-        default=None, description="Among the site's other cases of the procedure, if it has five."
+        default=None,
+        description="Among the site's other cases of the procedure, if it has five. "
+        "A case with the same value counts half.",
+    )
+    higher_than: float | None = Field(
+        default=None, description="The percentage of those cases whose value is lower."
+    )
+    same_as: float | None = Field(
+        default=None, description="The percentage of those cases whose value is the same."
     )
     title: str | None = None
     explanation: str | None = Field(default=None, description="What it measures, in plain words.")
@@ -131,6 +139,11 @@ class BehaviourOut(Output):
 
     geometry: Literal["3d", "2d", "head_mounted"]
     unit: str
+    kind: str | None = Field(
+        default=None,
+        description="The poses' geometry, unit and size, in words. A model learns from one kind "
+        "and scores only that. Null for a case that 0.1.0 analysed.",
+    )
     dominant_hand: Literal["left", "right"] = Field(description="The hand that pulls the thread.")
     cycles: list[Stretch] = Field(description="The start and end of each stitch.")
     given: list[str] = Field(

@@ -18,7 +18,8 @@ def print_behaviour(settings: Settings, file: Path, setup: Setup, as_json: bool)
     rate = built_in()["open-suturing"].sample_rate
     start, keypoints = read_signal(file, keypoints_spec(rate), settings.max_case_hours)
     behaviour = analyse(poses_from_keypoints(keypoints), overrides_in(setup, start))
-    summary = summarise(behaviour, start).model_dump(exclude={"baseline", "reprojection_error"})
+    of_the_service = {"baseline", "kind", "reprojection_error"}
+    summary = summarise(behaviour, start).model_dump(exclude=of_the_service)
     units = {name: behaviour.unit(name) for name in behaviour.values}
     if as_json:
         summary |= {

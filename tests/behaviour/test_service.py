@@ -297,3 +297,15 @@ def test_clips_go_through_a_video_network_from_a_folder(kind, tmp_path):
     assert clips.shape == (20, 24) and len(np.unique(clips, axis=0)) == 20
     samples = clip_samples(300)
     assert (samples[0, 0], samples[-1, -1]) == (0, 297) and (np.diff(samples) == 3).all()
+
+
+@both_databases
+def test_readiness_counts_only_the_kind_of_poses_that_training_takes(api):
+    for n, axes in enumerate([slice(None), slice(None, None, 2), slice(None)]):
+        motion = suturing(3, clumsiness=0.3, seed=n)
+        parts = {name: points[..., axes] for name, points in motion.items()}
+        case = send(api, as_csv(parts), surgeon=f"S{n}")
+        api.ok("POST", f"{case}/ratings", json={"grs": 3})
+    readiness = api.ok("GET", f"/v1/procedures/{OPEN}/readiness")
+    assert [readiness[name] for name in ("rated_cases", "learnable_cases", "surgeons")] == [3, 2, 2]
+    assert "such as 2D among 3D, do not count, and there are 1." in readiness["message"]

@@ -22,6 +22,7 @@ def add_behaviour(recording: PoseRecording, findings: Findings, sequences: Seque
     """Adds what needs no model: the stitches, the metrics, and the tracks of hands and neck."""
     behaviour = recording.behaviour
     findings.behaviour = summarise(behaviour)
+    findings.behaviour.kind = recording.kind
     findings.behaviour.shortfall = recording.shortfall
     findings.unscored_reason = recording.shortfall or findings.unscored_reason
     findings.warnings += behaviour.poses.notes
