@@ -16,6 +16,7 @@ from app.assessments.current import show_assessment
 from app.assessments.phases import phases_of
 from app.assessments.schemas import AssessmentOut, Phase
 from app.assessments.tables import Assessment
+from app.ratings.event_labels import IN_TIME_ORDER
 from app.ratings.tables import EventLabel
 
 MOST_REMEMBERED = 100_000  # stretches, over all the phases in the cache
@@ -23,7 +24,7 @@ MOST_REMEMBERED = 100_000  # stretches, over all the phases in the cache
 _LABELS = (
     select(EventLabel.event, EventLabel.start, EventLabel.end)
     .where(EventLabel.case_id == bindparam("id"))
-    .order_by(EventLabel.position)
+    .order_by(*IN_TIME_ORDER)
 )
 
 

@@ -1,5 +1,6 @@
 """The table of comments."""
 
+from datetime import datetime
 from uuid import UUID
 
 from sqlalchemy.orm import Mapped
@@ -15,3 +16,5 @@ class Comment(Record):
     author: Mapped[str]
     time: Mapped[float | None]
     text: Mapped[str]
+    edited_at: Mapped[datetime | None]
+    idempotency_key: Mapped[str | None]

@@ -1,22 +1,29 @@
-"""Checks ratings and event labels against their procedure, and stores them."""
+"""Checks and stores ratings, and says which cases count as rated or as labelled."""
 
 from collections.abc import Sequence
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, delete, exists, func, insert
+from sqlalchemy import ColumnElement, SQLColumnExpression, delete, exists, func
 from sqlalchemy.orm import Session
 
 from app.accounts.tables import ApiKey
-from app.assessments.tables import Measure
+from app.cases.length import known_length as known_length
 from app.cases.tables import Case
 from app.core.errors import Refusal
 from app.procedures.catalogue import match_name
-from app.procedures.schemas import Procedure, Scale
+from app.procedures.schemas import Scale
+from app.ratings.event_labels import IS_PAST_THE_END, replace_all_labels
 from app.ratings.schemas import EventSpan, NewRating
 from app.ratings.tables import EventLabel, Rating
 
 LATE_START_SECONDS = 30  # labels are often made on a copy that runs a little longer
 SUM_TOLERANCE = 0.051  # sheets round to one decimal
+
+
+def check_may_rate(key: ApiKey) -> None:
+    """Refuses a key that is bound to a surgeon, as every case that it sees is that surgeon's."""
+    if key.surgeon:
+        raise Refusal("A surgeon may not rate their own case.", 403, code="own_case")
 
 
 def check_range(value: float, low: float, high: float, what: str) -> float:
@@ -59,12 +66,6 @@ def save_rating(session: Session, case_id: UUID, rating: NewRating, default_rate
     return row
 
 
-def known_length(session: Session, case_id: UUID) -> float | None:
-    """Returns the case's seconds of video, or None until it has been analysed."""
-    measure = session.get(Measure, (case_id, "duration"))
-    return measure.value if measure else None
-
-
 def check_starts_in_video(start: float, length: float | None) -> None:
     """Refuses an event that starts well after the video's end.
 
@@ -74,32 +75,28 @@ def check_starts_in_video(start: float, length: float | None) -> None:
         raise Refusal(f"An event starts at {start:g} s, but the video lasts {length:g} s.")
 
 
-def checked_span(span: EventSpan, procedure: Procedure, length: float | None) -> EventSpan:
-    """Checks an event label, and returns it with the procedure's own spelling of the event."""
-    check_starts_in_video(span.start, length)
-    return span.model_copy(update={"event": match_name(span.event, procedure.events, "event")})
+def save_events(session: Session, case_id: UUID, spans: Sequence[EventSpan]) -> None:
+    replace_all_labels(session, case_id, spans, "import")
 
 
-def save_events(session: Session, case_id: UUID, spans: Sequence[EventSpan]) -> list[EventSpan]:
-    """Replaces all of the case's event labels, and returns them in order of time."""
-    ordered = sorted(spans, key=lambda span: (span.start, span.end))
-    session.execute(delete(EventLabel).where(EventLabel.case_id == case_id))
-    rows = [
-        {"case_id": case_id, "position": n, **span.model_dump()} for n, span in enumerate(ordered)
-    ]
-    if rows:
-        session.execute(insert(EventLabel), rows)
-    return ordered
+def is_surgeon_of_case(rater: SQLColumnExpression[str] | str) -> ColumnElement[bool]:
+    """Returns whether a rater is the case's own surgeon, in a query that holds the case.
+
+    They are under the same name, or under that of a key that is bound to that surgeon.
+    """
+    same_name = func.lower(rater) == func.lower(func.coalesce(Case.surgeon, ""))
+    bound = exists().where(ApiKey.name == rater, ApiKey.surgeon == Case.surgeon)
+    return same_name | bound.correlate(Rating, Case)
 
 
-# Whether a rating, in a query that joins its case, is by that case's own surgeon: under the same
-# name, or under that of a key that is bound to them. No model learns from such a rating.
-IS_SELF_RATING: ColumnElement[bool] = (
-    func.lower(Rating.rater) == func.lower(func.coalesce(Case.surgeon, ""))
-) | exists().where(ApiKey.name == Rating.rater, ApiKey.surgeon == Case.surgeon).correlate(
-    Rating, Case
-)
+IS_SELF_RATING = is_surgeon_of_case(Rating.rater)  # no model learns from such a rating
 IS_RATED: ColumnElement[bool] = exists().where(
     Rating.case_id == Case.id, Rating.grs.is_not(None), ~IS_SELF_RATING
 )
-IS_LABELLED: ColumnElement[bool] = exists().where(EventLabel.case_id == Case.id)
+# One label past the video's end puts the clock of them all in doubt.
+HAS_LABEL_PAST_THE_END: ColumnElement[bool] = exists().where(
+    EventLabel.case_id == Case.id, IS_PAST_THE_END
+)
+IS_LABELLED: ColumnElement[bool] = (
+    exists().where(EventLabel.case_id == Case.id) & ~HAS_LABEL_PAST_THE_END
+)

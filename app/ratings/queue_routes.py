@@ -16,7 +16,7 @@ from app.core.schemas import Name
 from app.http.dependencies import Backend
 from app.http.paging import Limit
 from app.procedures.catalogue import find_procedure
-from app.ratings.labels import IS_RATED
+from app.ratings.labels import IS_RATED, is_surgeon_of_case
 from app.ratings.schemas import WantedRating
 from app.ratings.tables import Rating
 from app.training.readiness import learnable_surgeons, rated_cases
@@ -35,17 +35,20 @@ def list_wanted_ratings(
     """The cases whose ratings would help the model most, of those that this rater has not rated.
 
     Surgeons with few rated cases come first, in turn; then cases unlike the model's; then those on
-    which its paths disagree most; and last, second opinions.
+    which its paths disagree most; and last, second opinions. A surgeon is never offered
+    their own case.
     """
     with service.reading() as session:
         procedure = find_procedure(session, procedure).name
+        if key.surgeon:
+            return []  # it sees only its own surgeon's cases
         of_procedure = Case.procedure == procedure
         analysed = exists().where(Assessment.case_id == Case.id)
         by_me = exists().where(Rating.case_id == Case.id, Rating.rater == key.name)
         watchable = Case.video_removed_at.is_(None)
         query = (
             visible_cases(key)
-            .where(of_procedure, analysed, ~by_me, watchable)
+            .where(of_procedure, analysed, ~by_me, ~is_surgeon_of_case(key.name), watchable)
             .order_by(Case.id.desc())
         )
         learnable = (

@@ -1,4 +1,4 @@
-"""Routes that rate a case and label its events."""
+"""Routes that rate a case."""
 
 from uuid import UUID
 
@@ -7,14 +7,15 @@ from sqlalchemy import select
 
 from app.accounts.access import Rater, Viewer
 from app.cases.scope import check_rater, get_case
+from app.cases.tables import Case
 from app.core.errors import NotFound
 from app.core.schemas import Page
 from app.http.dependencies import Backend
 from app.http.paging import Paging
 from app.procedures.catalogue import find_procedure
-from app.ratings.labels import checked_rating, checked_span, known_length, save_events, save_rating
-from app.ratings.schemas import EventLabels, EventSpan, NewRating, RatingOut
-from app.ratings.tables import EventLabel, Rating
+from app.ratings.labels import IS_SELF_RATING, check_may_rate, checked_rating, save_rating
+from app.ratings.schemas import ListedRating, NewRating, RatingOut
+from app.ratings.tables import Rating
 
 router = APIRouter(prefix="/v1/cases/{case_id}", tags=["ratings and event labels"])
 
@@ -25,16 +26,24 @@ def rate_case(case_id: UUID, rating: NewRating, key: Rater, service: Backend) ->
     check_rater(key, rating.rater)
     with service.transaction() as session:
         case = get_case(session, key, case_id, lock=True)
+        check_may_rate(key)
         checked = checked_rating(rating, find_procedure(session, case.procedure).scale)
         return RatingOut.model_validate(save_rating(session, case.id, checked, key.name))
 
 
 @router.get("/ratings")
-def list_ratings(case_id: UUID, key: Viewer, service: Backend, paging: Paging) -> Page[RatingOut]:
+def list_ratings(
+    case_id: UUID, key: Viewer, service: Backend, paging: Paging
+) -> Page[ListedRating]:
     """The case's ratings, newest first."""
     with service.reading() as session:
-        query = select(Rating).where(Rating.case_id == get_case(session, key, case_id).id)
-        return paging.of(session, query, RatingOut.model_validate)
+        of_case = Rating.case_id == get_case(session, key, case_id).id
+        own = set(session.scalars(select(Rating.id).join(Case).where(of_case, IS_SELF_RATING)))
+
+        def listed(row: Rating) -> ListedRating:
+            return ListedRating(**dict(RatingOut.model_validate(row)), self_rating=row.id in own)
+
+        return paging.of(session, select(Rating).where(of_case), listed)
 
 
 @router.delete("/ratings/{rating_id}", status_code=204)
@@ -47,23 +56,3 @@ def delete_rating(case_id: UUID, rating_id: UUID, key: Rater, service: Backend) 
             raise NotFound("The case has no such rating.")
         check_rater(key, rating.rater)
         session.delete(rating)
-
-
-@router.put("/events")
-def label_events(case_id: UUID, labels: EventLabels, key: Rater, service: Backend) -> EventLabels:
-    """Replace the case's event labels. Times are seconds from the first picture."""
-    with service.transaction() as session:
-        case = get_case(session, key, case_id, lock=True)
-        procedure = find_procedure(session, case.procedure)
-        length = known_length(session, case.id)
-        spans = [checked_span(span, procedure, length) for span in labels.events]
-        return EventLabels(events=save_events(session, case.id, spans))
-
-
-@router.get("/events")
-def read_events(case_id: UUID, key: Viewer, service: Backend) -> EventLabels:
-    """The case's event labels. Detected events are in its assessment."""
-    with service.reading() as session:
-        query = select(EventLabel).where(EventLabel.case_id == get_case(session, key, case_id).id)
-        rows = session.scalars(query.order_by(EventLabel.position))
-        return EventLabels(events=[EventSpan.model_validate(r, from_attributes=True) for r in rows])

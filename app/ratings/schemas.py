@@ -34,6 +34,10 @@ class RatingOut(Output):
     clearness: float | None
 
 
+class ListedRating(RatingOut):
+    self_rating: bool = Field(description="It is by the case's own surgeon, and never counts.")
+
+
 class EventSpan(Input):
     event: Name
     start: Seconds
@@ -50,6 +54,25 @@ class EventLabels(Input):
     """All of a case's events. They may overlap; time with no label counts as having none."""
 
     events: list[EventSpan] = Field(max_length=MAX_EVENT_LABELS)
+
+
+class LabelOut(Output):
+    id: UUID
+    author: str | None = Field(description="Null for a label from before authors were kept.")
+    event: str
+    start: float
+    end: float
+
+
+class ListedLabel(LabelOut):
+    past_the_end: bool = Field(
+        description="It came before the video's length was known, and ends after the video. "
+        "While it stays, no model learns from the case's labels."
+    )
+
+
+class LabelList(Output):
+    labels: list[ListedLabel] = Field(description="In order of time.")
 
 
 class ImportResult(Output):
@@ -73,6 +96,9 @@ class ImportedSpan(EventSpan):
 
 
 class EventsImport(ImportResult):
+    kept_labels: int = Field(
+        default=0, description="Other people's labels of these cases, which an import leaves."
+    )
     first: list[ImportedSpan] = Field(description="The first 20, as they were understood.")
 
 

@@ -7,7 +7,7 @@ from sqlalchemy import UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.cases.tables import case_key
-from app.core.tables import Base, Record
+from app.core.tables import Base, Record, new_id
 
 
 class Rating(Record):
@@ -25,7 +25,8 @@ class EventLabel(Base):
     __tablename__ = "event_labels"
 
     case_id: Mapped[UUID] = case_key(primary_key=True)
-    position: Mapped[int] = mapped_column(primary_key=True)
+    id: Mapped[UUID] = mapped_column(primary_key=True, default=new_id)  # its author may choose it
+    author: Mapped[str | None]  # 0.1.0 kept none
     event: Mapped[str]
     start: Mapped[float]
     end: Mapped[float]

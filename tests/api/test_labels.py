@@ -2,6 +2,7 @@ import pytest
 
 from app.procedures.catalogue import built_in
 from tests.support.api import both_databases, refusal
+from tests.support.suturing import as_csv, suturing
 
 ITEMS = dict.fromkeys(built_in()["laparoscopy"].scale.items, 3)
 
@@ -44,17 +45,29 @@ def test_a_bad_rating_names_the_cause(api, case, rating, cause):
 
 
 @both_databases
-def test_event_labels_may_overlap_and_a_bad_set_changes_nothing(api, case):
-    events = [
-        {"event": "Dissection", "start": 0, "end": 90},
-        {"event": "Bleeding", "start": 30, "end": 40},
-    ]
-    api.ok("PUT", f"{case}/events", json={"events": [events[1] | {"event": "BLEEDING"}, events[0]]})
-    for wrong, cause in (({"event": "Lunch"}, "Unknown event"), ({"end": 0}, "after start")):
-        assert cause in refusal(
-            api.put(f"{case}/events", json={"events": [events[0] | wrong]}), 422
-        )
-    assert api.ok("GET", f"{case}/events") == {"events": events}
+def test_a_surgeon_cannot_rate_their_own_case_and_is_not_offered_it(api):
+    of_ada, of_ben = (
+        api.upload(as_csv(suturing(3 + n)), procedure="open-suturing", surgeon=name)["id"]
+        for n, name in enumerate(["S1", "S2"])
+    )
+    api.work()
+    ratings, bound = f"/v1/cases/{of_ada}/ratings", api.key("rater", "Ada", surgeon="S1")
+    for rating in ({"grs": 5}, {"clearness": 5}, {"grs": 5, "rater": "Ada"}):
+        assert "own case" in refusal(api.post(ratings, json=rating, headers=bound), 403)
+    assert api.ok("GET", ratings)["items"] == []
+
+    def offered(key):
+        queue = api.ok("GET", "/v1/rating-queue?procedure=open-suturing", headers=key)
+        return {each["case_id"] for each in queue}
+
+    assert offered(bound) == set()
+    assert offered(api.key("rater", "Ada")) == offered(api.key("rater", "s1")) == {of_ben}
+    assert offered(api.key("rater", "Cy")) == {of_ada, of_ben}
+
+    for rater in ("Ada", "Cy"):  # an admin may record a self-rating, which is marked
+        api.ok("POST", ratings, json={"grs": 5, "rater": rater})
+    marked = {each["rater"]: each["self_rating"] for each in api.ok("GET", ratings)["items"]}
+    assert marked == {"Ada": True, "Cy": False}
 
 
 def test_too_few_ratings_get_a_message_that_says_how_many_are_needed(api):

@@ -15,6 +15,7 @@ from openpyxl import load_workbook
 from app.assessments.downsampling import downsample
 from app.assessments.schemas import PathSequences, Sequences
 from tests.support.api import both_databases, refusal
+from tests.support.lengths import add_measured_case
 from tests.support.training import SKILLS, activate, add_cases, train
 
 
@@ -60,6 +61,38 @@ def test_only_its_author_or_an_admin_deletes_a_comment(api):
     assert api.ok("GET", comments)["items"] == [comment] and comment["author"] == "Ada"
     refusal(api.delete(f"{comments}/{comment['id']}", headers=api.key("rater")), 403)
     api.ok("DELETE", f"{comments}/{comment['id']}", headers=ada)
+
+
+@both_databases
+def test_only_its_author_edits_a_comment(api):
+    comments, ada = f"/v1/cases/{api.upload()['id']}/comments", api.key("viewer", "Ada")
+    comment = api.ok("POST", comments, json={"time": 5, "text": "Goood"}, headers=ada)
+    address = f"{comments}/{comment['id']}"
+    assert "its author" in refusal(api.patch(address, json={"text": "Bad"}), 403)
+    refusal(api.patch(address, json={"text": " "}, headers=ada), 422)
+    assert api.ok("PATCH", address, json={"text": "Goood"}, headers=ada)["edited_at"] is None
+    edited = api.ok("PATCH", address, json={"text": "Good"}, headers=ada)
+    assert (edited["text"], edited["time"]) == ("Good", 5) and edited["edited_at"]
+    assert api.ok("GET", comments)["items"] == [edited]
+    assert api.ok("PATCH", address, json={"text": "Good", "time": 7}, headers=ada)["time"] == 7
+
+
+@both_databases
+def test_a_comment_that_is_sent_again_is_stored_once(api):
+    comments = f"/v1/cases/{api.upload()['id']}/comments"
+    for key, text in (("a", "Good"), ("a", "Good"), ("a", "Better"), ("b", "Good")):
+        api.ok("POST", comments, json={"text": text}, headers={"Idempotency-Key": key})
+    assert [each["text"] for each in api.ok("GET", comments)["items"]] == ["Good", "Better", "Good"]
+
+
+@both_databases
+def test_a_comment_may_not_lie_past_the_end(api):
+    case = add_measured_case(api, seconds=20)
+    comment = api.ok("POST", f"{case}/comments", json={"time": 20.9, "text": "The end"})
+    late = {"time": 22, "text": "Later"}
+    assert "lasts 20 s" in refusal(api.post(f"{case}/comments", json=late), 422)
+    assert "lasts 20 s" in refusal(api.patch(f"{case}/comments/{comment['id']}", json=late), 422)
+    assert api.ok("GET", f"{case}/comments")["items"] == [comment]
 
 
 @both_databases

@@ -45,8 +45,8 @@ def test_all_of_one_surgeons_cases_get_one_scorer(api):
 @both_databases
 def test_a_self_rating_never_counts(api):
     cases = add_cases(api)
-    own_key = api.key("rater", "A's tablet", surgeon="Dr A")
-    api.ok("POST", f"{cases[0]}/ratings", json={"grs": 35}, headers=own_key)
+    api.key("rater", "A's tablet", surgeon="Dr A")
+    api.ok("POST", f"{cases[0]}/ratings", json={"grs": 35, "rater": "A's tablet"})
     api.ok("POST", f"{cases[1]}/ratings", json={"grs": 35, "rater": "dr b"})
     assert api.ok("GET", "/v1/procedures/demo/readiness")["rated_cases"] == 0
 

@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from app.cases.tables import Case
 from app.core.service import Service
-from app.ratings.labels import IS_LABELLED, IS_RATED, IS_SELF_RATING
+from app.ratings.labels import HAS_LABEL_PAST_THE_END, IS_LABELLED, IS_RATED, IS_SELF_RATING
 from app.ratings.schemas import NewRating
 from app.ratings.tables import EventLabel, Rating
 from models.errors import SetupError
@@ -46,10 +46,19 @@ def load_examples(
         by_others = select(Rating).join(Case).where(Case.id.in_(ids), ~IS_SELF_RATING)
         for rating in session.scalars(by_others.order_by(Rating.id)):
             ratings[rating.case_id].append(NewRating.model_validate(rating, from_attributes=True))
-        for label in session.scalars(select(EventLabel).where(EventLabel.case_id.in_(ids))):
+        mistimed = session.scalars(
+            select(Case.id).where(Case.procedure == procedure.name, HAS_LABEL_PAST_THE_END)
+        ).all()
+        # Everybody's labels count, and time that several of one event share counts once.
+        sound = EventLabel.case_id.in_(set(ids) - set(mistimed))
+        for label in session.scalars(select(EventLabel).where(sound)):
             events[label.case_id].append((label.event, label.start, label.end))
 
-    examples, notes = [], []
+    examples = []
+    notes = [
+        f"The event labels of case {case_id} were not used. One of them ends after the video."
+        for case_id in mistimed
+    ]
     if len(cases) == MOST_CASES:
         notes.append(f"Only the newest {MOST_CASES} rated or labelled cases were used.")
     for index, case in enumerate(cases):
