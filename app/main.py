@@ -26,6 +26,7 @@ from app.http.problems import PROBLEM_RESPONSES, describe_problems, handle_probl
 from app.jobs.dispatch import announce, prune_embedded_broker
 from app.jobs.queue import take_back_expired
 from app.playback.cache import forget_unwanted
+from app.uploads.method_override import MethodOverride
 from app.uploads.resumable import remove_expired_uploads
 from app.webhooks.delivery import queue_deliveries, send_deliveries
 
@@ -119,6 +120,7 @@ def create_api(service: Service) -> FastAPI:
     api.add_middleware(Audit, service)
     api.add_middleware(ETags)
     api.add_middleware(Observing)
+    api.add_middleware(MethodOverride)  # the last added is the outermost
     for module in ROUTES:
         api.include_router(import_module(f"app.{module}").router)
     swagger = {"tryItOutEnabled": True, "validatorUrl": None}

@@ -22,12 +22,17 @@ def cancel_removal(session: Session, folder: str) -> None:
 
 def remove_due(service: Service) -> None:
     """Deletes the storage folders whose scheduled removal is due."""
-    with service.transaction() as session:
-        folders = session.scalars(select(Removal.folder).where(Removal.due < DatabaseClock())).all()
+    due = Removal.due < DatabaseClock()
+    with service.reading() as session:
+        folders = session.scalars(select(Removal.folder).where(due)).all()
     for folder in folders:
+        still_due = (Removal.folder == folder) & due  # a video that is sent again postpones it
+        with service.reading() as session:
+            if not session.scalar(select(Removal.folder).where(still_due)):
+                continue
         service.storage.delete_folder(folder)
         with service.transaction() as session:
-            cancel_removal(session, folder)
+            session.execute(delete(Removal).where(still_due))
 
 
 def remove_abandoned_staging(service: Service) -> None:

@@ -26,12 +26,12 @@ def withdraw_outdated(session: Session, case: Case) -> None:
     _withdraw_pieces(session, case.id, hiding.version if hiding else None)
 
 
-def withdraw_footage(session: Session, case: Case) -> None:
+def withdraw_footage(session: Session, case: Case, cause: str = "a new set-up") -> None:
     """Withdraws a locked case's pictures and releases, as it is about to show other footage."""
     withdraw_copy(session, case)
     _withdraw_pieces(session, case.id, None)
     releases = update(ManualStretch).filter_by(case_id=case.id, kind="released", removed_at=None)
-    session.execute(releases.values(removed_at=now(), removed_by="a new set-up"))
+    session.execute(releases.values(removed_at=now(), removed_by=cause))
 
 
 def delete_outdated(service: Service, case_id: UUID | None) -> None:

@@ -33,6 +33,8 @@ class Api(TestClient):
         return response.json() if response.content else None
 
     def upload(self, content=b"video", headers=None, **details):
+        """A few words may stand in for a video. They get a zero byte, as plain text is refused."""
+        content = b"\0" + content if len(content) < 100 else content
         return self.ok("POST", "/v1/cases", content=content, params=details, headers=headers)
 
     def job(self, case):

@@ -26,6 +26,8 @@ def save_assessment(
     """Replaces the case's assessment by the same model, if it has one, and no other."""
     if not lock_case(session, case_id):
         return  # deleted meanwhile
+    if session.scalar(select(Case.procedure).where(Case.id == case_id)) != pipeline.procedure.name:
+        return  # moved to another procedure meanwhile
     findings, sequences = assessed
     measured_by = hashlib.sha256(pipeline.measured_by(recording, case_id).encode()).hexdigest()
     cohort = f"{pipeline.procedure.name}-{measured_by[:8]}"
