@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from cachetools import TTLCache
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_swagger import patch_fastapi
@@ -23,6 +23,7 @@ from app.http.bodies import BodyLimit
 from app.http.etags import ETags
 from app.http.observing import Observing
 from app.http.problems import PROBLEM_RESPONSES, describe_problems, handle_problems
+from app.http.queries import check_query
 from app.jobs.dispatch import announce, prune_embedded_broker
 from app.jobs.queue import take_back_expired
 from app.playback.cache import forget_unwanted
@@ -102,6 +103,7 @@ def create_api(service: Service) -> FastAPI:
         version=version("surgiscore"),
         description=DESCRIPTION,
         lifespan=_lifespan,
+        dependencies=[Depends(check_query)],
         responses=PROBLEM_RESPONSES,
         generate_unique_id_function=lambda route: route.name,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},

@@ -1,5 +1,6 @@
 """The `surgiscore` command. Each command imports what it needs, so `--help` stays quick."""
 
+import math
 import os
 import sys
 from pathlib import Path
@@ -45,14 +46,15 @@ SetupFile = Annotated[
 def _settings() -> "Settings":
     from pydantic import ValidationError
 
-    from app.core.errors import Refusal
+    from app.core.errors import InvalidInput
+    from app.core.invalid_input import field_errors
     from app.core.settings import Settings
 
     try:
         return Settings()
     except ValidationError as invalid:
-        first = invalid.errors()[0]
-        raise Refusal(f"SURGISCORE_{str(first['loc'][0]).upper()}: {first['msg']}.") from None
+        errors = [e | {"loc": [f"SURGISCORE_{e['loc'][0]}".upper()]} for e in invalid.errors()]
+        raise InvalidInput(field_errors(errors, "setting")) from None
 
 
 def _setup(file: Path | None) -> "Setup | None":
@@ -60,6 +62,26 @@ def _setup(file: Path | None) -> "Setup | None":
     from app.sheets.grid import as_text
 
     return Setup.model_validate_json(as_text(file.read_bytes())) if file else None
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"surgiscore {version('surgiscore')}")
+        raise typer.Exit
+
+
+@cli.callback()
+def _common_options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    pass
 
 
 @cli.command()
@@ -137,6 +159,8 @@ def create_key(
     """Print a new key. It cannot be shown again."""
     from surgiscore.commands.keys import create_key
 
+    if days and math.isnan(days):  # which passes any range
+        raise typer.BadParameter("nan is not a number of days.", param_hint="--days")
     print(create_key(_service(), days, role=role, name=name, surgeon=surgeon))
 
 

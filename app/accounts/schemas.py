@@ -4,10 +4,11 @@ from datetime import datetime
 from typing import Self
 from uuid import UUID
 
-from pydantic import AwareDatetime, Field, model_validator
+from pydantic import AwareDatetime, Field, field_validator, model_validator
 
 from app.accounts.roles import Role
 from app.core.schemas import Input, Name, Output
+from app.core.tables import now
 
 
 class NewKey(Input):
@@ -18,12 +19,19 @@ class NewKey(Input):
     surgeon: Name | None = Field(default=None, description="Limits it to this surgeon's cases.")
     expires_at: AwareDatetime | None = None
 
+    @field_validator("expires_at")
+    @classmethod
+    def _still_to_come(cls, expires_at: datetime | None) -> datetime | None:
+        if expires_at and expires_at <= now():
+            raise ValueError("that time has passed, so the key would never work")
+        if expires_at and expires_at.year >= 3000:
+            raise ValueError("it must lie before the year 3000")
+        return expires_at
+
     @model_validator(mode="after")
     def _coherent(self) -> Self:
         if self.surgeon and self.role == Role.admin:
             raise ValueError("an admin key cannot be bound to a surgeon")
-        if self.expires_at and not 2000 < self.expires_at.year < 3000:
-            raise ValueError("expires_at must lie in this millennium")
         return self
 
 

@@ -39,6 +39,11 @@ POLL_SECONDS = 0.025
 WAIT_SECONDS = 30  # for a piece, after which the player is told to try again
 TRY_AGAIN = {"Retry-After": "2"}
 
+Version = Annotated[
+    str | None,
+    Query(description="The stream's `version`. It only makes the address new for a player."),
+]
+
 
 def _serving(media_type: str) -> dict[str, Any]:
     return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
@@ -71,7 +76,9 @@ def prepare_stream(
 
 
 @router.get("/stream.m3u8", **_serving(PLAYLIST))
-def watch_stream(case_id: UUID, key: Viewer, service: Backend, dispatcher: Dispatcher) -> Response:
+def watch_stream(
+    case_id: UUID, key: Viewer, service: Backend, dispatcher: Dispatcher, version: Version = None
+) -> Response:
     """The whole case as HLS, on the assessment's clock, with no sound and nobody in it.
 
     Send the key with each segment's request too.
@@ -114,6 +121,7 @@ async def watch_thumbnail(
     service: Backend,
     request: Request,
     time: Annotated[Seconds, Query()] = 0,
+    version: Version = None,
 ) -> Response:
     """The sample nearest to `time`, under the same rules as the stream. A hidden one is black."""
 

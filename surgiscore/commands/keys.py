@@ -16,7 +16,7 @@ ACTOR = "command line"
 
 def create_key(service: Service, days: float | None = None, **wanted: object) -> str:
     """Creates a key with the fields of `NewKey`, audits that, and returns its secret."""
-    expires_at = now() + timedelta(days) if days else None
+    expires_at = None if days is None else now() + timedelta(days)
     with service.transaction() as session:
         key, secret = keys.create_key(
             session, NewKey.model_validate(wanted | {"expires_at": expires_at})

@@ -7,11 +7,14 @@ from datetime import timedelta
 from uuid import uuid4
 
 import pytest
-from sqlalchemy import text
+from sqlalchemy import text, update
+from typer.testing import CliRunner
 
 from app.accounts import access
 from app.accounts.roles import Role
+from app.accounts.tables import ApiKey
 from app.core.tables import now
+from surgiscore.cli import cli
 from tests.support.api import both_databases, refusal
 
 EVERYONE, READERS = set(Role), {"viewer", "rater", "admin"}
@@ -124,10 +127,11 @@ def test_an_uploader_sees_only_what_its_name_sent(api):
 
 @both_databases
 def test_keys_expire_are_revoked_and_are_stored_hashed(api):
-    refusal(
-        api.get("/v1/cases", headers=api.key("viewer", expires_at=now() - timedelta(seconds=1))),
-        401,
-    )
+    brief = api.key("viewer", "brief", expires_at=now() + timedelta(1))
+    api.ok("GET", "/v1/cases", headers=brief)
+    with api.service.transaction() as session:
+        session.execute(update(ApiKey).filter_by(name="brief").values(expires_at=now()))
+    refusal(api.get("/v1/cases", headers=brief), 401)
     made = api.ok(
         "POST", "/v1/keys", json={"role": "viewer", "expires_at": "2999-01-01T00:00:00+05:00"}
     )
@@ -137,6 +141,30 @@ def test_keys_expire_are_revoked_and_are_stored_hashed(api):
         assert made["key"][4:] not in str(session.execute(text("SELECT * FROM api_keys")).all())
     api.ok("DELETE", f"/v1/keys/{made['id']}")
     refusal(api.get("/v1/cases", headers=key), 401)
+
+
+def test_a_key_that_has_expired_already_is_not_made(api, monkeypatch):
+    for past in ((now() - timedelta(seconds=1)).isoformat(), "0001-01-01T00:00:00+14:00"):
+        answer = api.post("/v1/keys", json={"role": "viewer", "expires_at": past})
+        assert "that time has passed" in refusal(answer, 422)
+    monkeypatch.setenv("SURGISCORE_DATA_DIR", str(api.service.settings.data_dir))
+    for days in ("0", "-1", "nan", "1"):
+        done = CliRunner().invoke(cli, ["keys", "create", "--role", "viewer", "--days", days])
+        assert done.exit_code == (0 if days == "1" else 2), done.output
+    assert [key["role"] for key in api.ok("GET", "/v1/keys")["items"]] == ["viewer", "admin"]
+
+
+def test_every_route_refuses_a_parameter_that_it_does_not_know(api):
+    for method, path, operation in operations(api):
+        if not path.startswith("/v1/"):
+            continue
+        address = re.sub(r"{\w+}", str(uuid4()), path)
+        declared = [each for each in operation.get("parameters", []) if each["in"] == "query"]
+        query = {each["name"]: "1" for each in declared} | {"zzz": "1"}
+        answer = api.request(method, address, params=query)
+        assert answer.status_code == 422, (method, path)
+        if method != "head":
+            assert [error["field"] for error in answer.json()["errors"]] == ["zzz"], path
 
 
 def test_repeated_bad_keys_are_slowed_and_good_ones_are_not(api, monkeypatch):

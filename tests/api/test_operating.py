@@ -2,6 +2,7 @@ from datetime import timedelta
 
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import update
+from typer.testing import CliRunner
 
 from app.cases.retention import remove_old_videos
 from app.cases.tables import Case
@@ -9,6 +10,7 @@ from app.core.removals import remove_due
 from app.core.tables import now
 from app.jobs.kinds import QUEUES
 from app.jobs.presence import report_alive
+from surgiscore.cli import cli
 from tests.support.api import both_databases, refusal
 
 
@@ -51,3 +53,9 @@ def test_readiness_names_what_is_down(api):
     for queue in QUEUES:
         report_alive(api.service, queue, queue)
     api.ok("GET", "/readyz")
+
+
+def test_the_command_prints_the_version_that_the_api_gives(api):
+    done = CliRunner().invoke(cli, ["--version"])
+    described = api.ok("GET", "/openapi.json")["info"]["version"]
+    assert (done.exit_code, done.stdout) == (0, f"surgiscore {described}\n")

@@ -76,3 +76,32 @@ def test_if_match_is_checked_against_the_tag_that_get_gave(api):
         with pytest.raises(Refusal) as refused:
             check_unchanged(header, current)
         assert (refused.value.status, refused.value.code) == (412, "changed_meanwhile")
+
+
+def test_a_misspelt_parameter_names_the_nearest_and_nothing_is_done(api):
+    case = api.upload(reference="R1", surgeon="A")
+    sheet = api.post("/v1/imports/ratings?dryrun=true", content="case,grs\nR1,9")
+    assert refusal(sheet, 422) == 'The parameter "dryrun" is not known. Did you mean "dry_run"?'
+    assert api.ok("GET", f"/v1/cases/{case['id']}/ratings")["items"] == []
+    assert 'Did you mean "surgeon"?' in refusal(api.get("/v1/exports/cases?surgon="), 422)
+    assert "must not be empty" in refusal(api.get("/v1/exports/cases?surgeon="), 422)
+    assert "This route takes: cursor, limit." in refusal(api.get("/v1/keys?page=2"), 422)
+    assert "takes none" in refusal(api.delete(f"/v1/cases/{case['id']}?dry_run=true"), 422)
+    api.ok("GET", f"/v1/cases/{case['id']}")
+
+
+def test_a_parameter_may_not_have_two_values(api):
+    assert "takes one value" in refusal(api.get("/v1/exports/cases?surgeon=A&surgeon=B"), 422)
+    assert "takes one value" in refusal(api.post("/v1/cases?surgeon=A&surgeon=B"), 422)
+    api.ok("GET", "/v1/cases?surgeon=A&surgeon=A")
+
+
+def test_what_players_and_monitors_add_to_an_address_is_allowed(api):
+    case = f"/v1/cases/{api.upload()['id']}"
+    for address in (
+        "stream.m3u8?version=a&_HLS_msn=2",
+        "stream/a/0.ts?CMCD=bl%3D0",
+        "thumbnail?version=a",
+    ):
+        refusal(api.get(f"{case}/{address}"), 404)  # and not 422: it has no assessment yet
+    api.ok("GET", "/healthz?probe=1")
