@@ -29,7 +29,7 @@ def test_labels_show_at_once_with_no_model_and_are_exported(api, operation):
     assert (before.json()["phases"], before.json()["phases_by"]) == ([], None)
     start = before.json()["measures"]["operating_time"]["moments"][0]["start"]
 
-    label(api, case, ("Dissection", 0, 12.5), ("Closure", 12.5, 40), ("Bleeding", 10, 11))
+    label(api, case, ("Dissection", 0, 12.5), ("Closure", 12.5, 21), ("Bleeding", 10, 11))
     changed = api.get(f"{case}/assessment", headers={"If-None-Match": before.headers["ETag"]})
     assert changed.json()["phases_by"] == "person"
     assert times(changed.json()) == {"Dissection": 12.5 - start, "Bleeding": 1, "Closure": 7.5}
