@@ -1,120 +1,146 @@
-// The public API, and hooks that keep a page in step with it.
-import { useCallback, useEffect, useRef, useState } from "./vendor/preact-hooks.js";
+// The public API, and hooks that keep a page in step with it. TanStack Query does the fetching.
+import { useEffect, useRef, useState } from "./vendor/preact-hooks.js";
+import { QueryClient, useQuery } from "./vendor/query.js";
+import { placeIn } from "./address.js";
+import { ApiError, bodyOf, messageOf, send, url } from "./http.js";
 
-/** @import { JobOut, Role, SessionOut } from "#schema" */
+export { ApiError, csrfHeader, may, messageOf, session, url } from "./http.js";
+
+/** @import { JobOut } from "#schema" */
 /** @import { Absent, Address, Answer, Item, Method, Query, Served } from "#types" */
 
-/** @type {SessionOut} */
-export const session = { user: null, csrf_token: null };
+const BUSY_POLL_MS = 1000;
+const LONGEST_RETRY_MS = 4000;
+const ANSWER_WAIT_MS = 30_000; // a dead network may stay silent, and never refuse
 
-export const csrfHeader = () => ({ "X-CSRF-Token": session.csrf_token ?? "" });
+/** @param {unknown} failure */
+const isTemporary = (failure) => failure instanceof ApiError && failure.temporary;
 
-/**
- * Whether the user has one of `roles`. An admin has them all, so `may()` asks for an admin.
- * @param {Role[]} roles
- */
-export function may(...roles) {
-  if (!session.user) return false;
-  return session.user.role === "admin" || roles.includes(session.user.role);
+const queries = new QueryClient({
+  defaultOptions: {
+    queries: {
+      networkMode: "always", // a browser that says it is offline may still reach this machine
+      refetchOnReconnect: true,
+      retry: (_, failure) => isTemporary(failure),
+      retryDelay: (failures) => Math.min(500 * 2 ** failures, LONGEST_RETRY_MS),
+      gcTime: 1000, // a page that is opened again must not start from what it showed last time
+    },
+  },
+});
+queries.mount();
+
+/** Fetches again all that is on screen. It resolves once the answers have come. */
+export async function refresh() {
+  // Invalidating alone would wait for a first load, whose answer may predate the change.
+  await queries.cancelQueries();
+  await queries.invalidateQueries();
 }
 
 /**
- * Returns "?a=1&b=2" for the values that are set, or "" if none is.
- * @param {Query} query
- */
-export function queryString(query) {
-  const given = Object.entries(query)
-    .filter(([, value]) => value != null && value !== "")
-    .map(([name, value]) => [name, String(value)]);
-  return given.length ? `?${new URLSearchParams(given)}` : "";
-}
-
-/**
- * @template {string} Path
- * @param {Path} path
- * @param {Query} query
- * @returns {Address<Path>}
- */
-export const url = (path, query = {}) => `/v1${path}${queryString(query)}`;
-
-/**
- * Returns a successful response, or throws an error whose message can be shown to the user.
+ * Returns a successful response, or throws an `ApiError`. A write refreshes what is on screen, even
+ * if it fails: a refusal often means that the screen is out of date.
  * @param {Method} method
  * @param {string} address
  * @param {object | null} [json]
- * @param {Record<string, string>} headers
+ * @param {Record<string, string>} [headers]
  */
-export async function request(method, address, json, headers = {}) {
-  const response = await fetch(address, {
-    method,
-    headers: {
-      ...csrfHeader(),
-      ...(json ? { "Content-Type": "application/json" } : {}),
-      ...headers,
-    },
-    body: json && JSON.stringify(json),
-  }).catch(() => Promise.reject(new Error("The server cannot be reached.")));
-  if (response.status === 401 && session.user) location.reload(); // the session has ended
-  if (response.ok) return response;
-  const problem = await response.json().catch(() => ({}));
-  throw new Error(problem.detail ?? `The server answered ${response.status}.`);
+export async function request(method, address, json, headers) {
+  try {
+    return await send(method, address, { json, headers });
+  } finally {
+    if (method !== "GET") refresh();
+  }
 }
 
 /**
- * Returns the JSON of a successful response, or null if it has no body.
+ * Like `request`, but returns the response's JSON, or null if it has no body.
  * @template {Method} M
  * @template {string} Path
  * @param {M} method
  * @param {Address<Path> & Served<M, Path>} address
  * @param {object} [json]
+ * @param {Record<string, string>} [headers]
  * @returns {Promise<Answer<M, Path>>}
  */
-export async function call(method, address, json) {
-  const response = await request(method, address, json);
-  return response.status === 204 ? /** @type {Answer<M, Path>} */ (null) : response.json();
+export async function call(method, address, json, headers) {
+  return bodyOf(await request(method, address, json, headers));
 }
 
 /**
- * Neither `data` nor `error` is set while the answer is awaited.
+ * @template Data
+ * @typedef {{ data: Data, etag?: string }} Tagged
+ */
+
+/**
+ * Gets JSON with its ETag. If the server still has what is `known`, it does not send that again.
+ * @template Data
+ * @param {string} address
+ * @param {Tagged<Data> | undefined} known
+ * @param {AbortSignal} unwanted
+ * @returns {Promise<Tagged<Data>>}
+ */
+async function read(address, known, unwanted) {
+  const silence = new AbortController();
+  const timer = setTimeout(() => silence.abort(), ANSWER_WAIT_MS);
+  const response = await send("GET", address, {
+    headers: known?.etag ? { "If-None-Match": known.etag } : {},
+    signal: AbortSignal.any([unwanted, silence.signal]),
+  }).finally(() => clearTimeout(timer));
+  if (known && response.status === 304) return known;
+  return { data: await bodyOf(response), etag: response.headers.get("ETag") ?? undefined };
+}
+
+/**
+ * Neither `data` nor `error` is set while the first answer is awaited. Both are set while a refresh
+ * fails and is being tried again. A lasting refusal, such as "not found", takes `data` away.
  * @template Data
  * @typedef {{ data?: Data, error?: string }} Loaded
  */
 
 /**
- * Loads `address` (nothing while it is falsy), and again each second while `busy(data)` holds.
+ * Loads `address`, or nothing while it is falsy. It loads again after every write, when the user
+ * comes back to the tab, and each second while `busy(data)` holds.
  * @template {string} Path
  * @param {(Address<Path> & Served<"GET", Path>) | Absent} address
  * @param {(data: Answer<"GET", Path>) => boolean} busy
- * @returns {Loaded<Answer<"GET", Path>> & { reload: () => void }}
+ * @param {object} options
+ * @param {string} [options.version] Names what the answer is made from. A change loads it again.
+ * @param {number} [options.idlePollMs] How often to load it while it is not busy.
+ * @returns {Loaded<Answer<"GET", Path>> & { etag?: string, reload: () => Promise<void> }}
  */
-export function useApi(address, busy = () => false) {
-  const [state, setState] = useState(
-    /** @type {Loaded<Answer<"GET", Path>> & { address?: string }} */ ({}),
+export function useApi(address, busy = () => false, { version, idlePollMs } = {}) {
+  const { data, error, failureReason } = useQuery(
+    {
+      queryKey: [address || null, version],
+      enabled: Boolean(address),
+      /** @returns {Promise<Tagged<Answer<"GET", Path>>>} */
+      queryFn: ({ queryKey, signal }) =>
+        read(String(address), queries.getQueryData(queryKey), signal),
+      placeholderData: (last, query) => (query?.queryKey[0] === address ? last : undefined),
+      refetchInterval: ({ state }) => {
+        if (state.error || !state.data) return false;
+        return busy(state.data.data) ? BUSY_POLL_MS : (idlePollMs ?? false);
+      },
+    },
+    queries,
   );
-  const [reloads, setReloads] = useState(0);
-  const reload = useCallback(() => setReloads((count) => count + 1), []);
+  if (error) return { error: error.message, reload: refresh };
+  return { ...data, error: failureReason?.message, reload: refresh };
+}
+
+/** Returns why something on screen cannot be fetched for the moment, or undefined if all is well. */
+export function useOutage() {
+  const [outage, setOutage] = useState(/** @type {ApiError | undefined} */ (undefined));
   useEffect(() => {
-    if (!address) return setState({}); // or it would come back showing what it held before
-    let wanted = true;
-    /** @type {number | undefined} */
-    let timer;
-    call("GET", address).then(
-      (data) => {
-        if (!wanted) return;
-        setState({ address, data });
-        if (busy(data)) timer = setTimeout(reload, 1000);
-      },
-      (error) => {
-        if (wanted) setState({ address, error: error.message });
-      },
-    );
-    return () => {
-      wanted = false;
-      clearTimeout(timer);
-    };
-    // eslint-disable-next-line react-hooks/exhaustive-deps -- `busy` is new on every render
-  }, [address, reloads]);
-  return { ...(state.address === address ? state : {}), reload };
+    const cache = queries.getQueryCache();
+    return cache.subscribe(() => {
+      const failures = cache
+        .findAll({ type: "active" })
+        .map(({ state }) => state.fetchFailureReason);
+      setOutage(/** @type {ApiError | undefined} */ (failures.find(isTemporary)));
+    });
+  }, []);
+  return outage;
 }
 
 /**
@@ -123,23 +149,24 @@ export function useApi(address, busy = () => false) {
  */
 
 /**
- * One page of a list at a time. A change of query goes back to the first.
+ * One page of a list at a time. Its place is kept in the address, so Back and a reload return to
+ * it. Change a filter with `navigate`, which goes back to the first page.
  * @template {string} Path
  * @param {Path} path
  * @param {Query} query
  * @param {(item: Item<Path>) => boolean} busy
- * @returns {Paging & { items?: Item<Path>[], error?: string, reload: () => void }}
+ * @param {{ version?: string, idlePollMs?: number }} [options] As for `useApi`.
+ * @returns {Paging & { items?: Item<Path>[], error?: string, reload: () => Promise<void> }}
  */
-export function usePages(path, query = {}, busy = () => false) {
+export function usePages(path, query = {}, busy = () => false, options) {
   /** @typedef {{ items: Item<Path>[], next_cursor: string | null }} Page */
-  const first = url(path, query);
-  const [trail, setTrail] = useState({ first, cursors: /** @type {string[]} */ ([]) });
-  const cursors = trail.first === first ? trail.cursors : [];
+  const { cursors, goTo } = placeIn(path.slice(path.lastIndexOf("/") + 1));
   const address = url(path, { limit: 25, ...query, cursor: cursors.at(-1) });
   // TypeScript cannot follow a path that is still generic to its answer, hence the casts.
   const { data, error, reload } = useApi(
     /** @type {Address<Path> & Served<"GET", Path>} */ (address),
     (answer) => /** @type {Page} */ (answer).items.some(busy),
+    options,
   );
   const page = /** @type {Page | undefined} */ (data);
   const next = page?.next_cursor;
@@ -147,22 +174,19 @@ export function usePages(path, query = {}, busy = () => false) {
     items: page?.items,
     error,
     reload,
-    newer: cursors.length ? () => setTrail({ first, cursors: cursors.slice(0, -1) }) : undefined,
-    older: next ? () => setTrail({ first, cursors: [...cursors, next] }) : undefined,
+    newer: cursors.length ? () => goTo(cursors.slice(0, -1)) : undefined,
+    older: next ? () => goTo([...cursors, next]) : undefined,
   };
 }
 
-/** @param {unknown} failure */
-export const messageOf = (failure) =>
-  failure instanceof Error ? failure.message : String(failure);
-
 /**
- * Returns `[act, error]`. `act(work)` makes an event handler that never runs twice at once, and
- * `error` is the message of its last failure.
+ * Returns `[act, error, running]`. `act(work)` makes an event handler that never runs twice at once,
+ * and `error` is the message of its last failure.
  */
 export function useAction() {
   const [error, setError] = useState(/** @type {string | null} */ (null));
-  const running = useRef(false);
+  const [running, setRunning] = useState(false);
+  const started = useRef(false); // unlike `running`, it is set before the next render
   /**
    * @template {[event?: Event]} Args
    * @param {(...args: Args) => unknown} work
@@ -172,44 +196,40 @@ export function useAction() {
     return async (...args) => {
       const [event] = args;
       event?.preventDefault();
-      if (running.current) return;
-      running.current = true;
+      // The first half of a double click may have put another button under the pointer.
+      const isSecondClick = event instanceof MouseEvent && event.detail > 1;
+      if (started.current || isSecondClick) return;
+      started.current = true;
+      setRunning(true);
       setError(null);
       try {
         await work(...args);
       } catch (failure) {
         setError(messageOf(failure));
       }
-      running.current = false;
+      started.current = false;
+      setRunning(false);
     };
   }
-  return /** @type {const} */ ([act, error]);
+  return /** @type {const} */ ([act, error, running]);
 }
 
 /** @param {JobOut} job */
 export const unfinished = (job) => job.status === "queued" || job.status === "running";
 
 /**
- * Follows a job by server-sent events, and calls `onEnd` when it is over.
+ * Follows a job. When it is over, this refreshes what is on screen and calls `onEnd`.
  * @param {string | Absent} id
- * @param {() => void} onEnd
+ * @param {() => void} [onEnd]
  */
 export function useJob(id, onEnd) {
-  const [job, setJob] = useState(/** @type {JobOut | null} */ (null));
+  const { data: job } = useApi(id && url(`/jobs/${id}`), unfinished);
+  const endedId = job && !unfinished(job) ? job.id : null;
   useEffect(() => {
-    setJob(null);
-    if (!id) return;
-    const stream = new EventSource(url(`/jobs/${id}/events`));
-    stream.onmessage = ({ data }) => {
-      /** @type {JobOut} */
-      const latest = JSON.parse(data);
-      setJob(latest);
-      if (unfinished(latest)) return;
-      stream.close();
-      onEnd();
-    };
-    return () => stream.close();
-    // eslint-disable-next-line react-hooks/exhaustive-deps -- a new `onEnd` must not reconnect
-  }, [id]);
-  return job;
+    if (!endedId) return;
+    refresh();
+    onEnd?.();
+    // eslint-disable-next-line react-hooks/exhaustive-deps -- a new `onEnd` is not another end
+  }, [endedId]);
+  return job ?? null;
 }

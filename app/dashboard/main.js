@@ -1,7 +1,8 @@
-// Signing in, and which page an address shows.
+// The frame around every page, and which page an address shows.
 import { render } from "./vendor/preact.js";
-import { useEffect, useRef, useState } from "./vendor/preact-hooks.js";
-import { call, may, messageOf, session, url, useAction } from "./api.js";
+import { useEffect, useRef } from "./vendor/preact-hooks.js";
+import { replaceQuery, route, useRoute } from "./address.js";
+import { may, messageOf, session, useOutage } from "./api.js";
 import { html } from "./html.js";
 import { AdminPage } from "./pages/admin.js";
 import { CasePage, ComparePage } from "./pages/case.js";
@@ -10,17 +11,18 @@ import { HiddenPage } from "./pages/hidden.js";
 import { ModelPage, ModelsPage } from "./pages/models.js";
 import { RatePage, RatingQueuePage } from "./pages/rate.js";
 import { SurgeonsPage } from "./pages/surgeons.js";
-import { Card, Empty, Field, formValues, Problem, Title } from "./ui.js";
+import { SignIn, signIn, SignOut, useSession } from "./session.js";
+import { Empty, Title, Waiting } from "./ui.js";
 
 /** @import { FunctionComponent } from "preact" */
-/** @import { FormHandler, PageQuery } from "#types" */
+/** @import { PageQuery } from "#types" */
 
 /**
  * @typedef {object} Section
  * @property {string} [label] Its link in the header, if it has one.
  * @property {() => boolean} shown Whether this user may open it.
  * @property {FunctionComponent<{ query: PageQuery }>} list The page at #/section.
- * @property {FunctionComponent<{ id: string }>} [item] The page at #/section/id.
+ * @property {FunctionComponent<{ id: string, query: PageQuery }>} [item] The page at #/section/id.
  */
 
 const reads = () => may("viewer", "rater");
@@ -40,53 +42,15 @@ const SECTIONS = {
   admin: { label: "Admin", shown: () => may(), list: AdminPage, item: HiddenPage },
 };
 
-/** Reads the address, which has the form #/section/id?query. */
-function route() {
-  const [path, search] = location.hash.slice("#/".length).split("?");
-  const [section, id] = path.split("/");
-  return {
-    section: section || "cases",
-    // An id goes into API addresses, so nothing else may pass for one.
-    id: /^[0-9a-f-]{36}$/.test(id) ? id : null,
-    query: Object.fromEntries(new URLSearchParams(search)),
-  };
-}
-
-/** @param {string | undefined} key */
-async function signIn(key) {
-  Object.assign(session, await call("POST", url("/session"), { key }));
-}
-
-const signOut = () => call("DELETE", url("/session")).finally(() => location.replace("/"));
-
-/** @param {{ problem: string | null, onDone: () => void }} props */
-function SignIn({ problem, onDone }) {
-  const [act, error] = useAction();
-  /** @type {FormHandler} */
-  const submit = act(({ currentTarget: form }) => signIn(formValues(form).key).then(onDone));
-  return html`
-    <main class="sign-in">
-      <${Card}>
-        <${Title} text="Sign in to Surgiscore" />
-        <form onSubmit=${submit}>
-          <${Field} label="Your key">
-            <input name="key" type="password" autocomplete="current-password" required autofocus />
-          <//>
-          <${Problem} text=${error ?? problem} />
-          <button class="primary">Sign in</button>
-        </form>
-        <p class="quiet">Your site's admin gives out keys.</p>
-      <//>
-    </main>
-  `;
-}
+/** An id goes into API addresses, so nothing else may pass for one. */
+const ID = /^[0-9a-f-]{36}$/;
 
 /** @param {ReturnType<typeof route>} props */
 function Page({ section, id, query }) {
   if (Object.hasOwn(SECTIONS, section) && SECTIONS[section].shown()) {
     const { list: List, item: Item } = SECTIONS[section];
     if (!id) return html`<${List} query=${query} />`;
-    if (Item) return html`<${Item} id=${id} />`;
+    if (Item && ID.test(id)) return html`<${Item} id=${id} query=${query} />`;
   }
   return html`
     <${Title} text="Not found" />
@@ -94,19 +58,8 @@ function Page({ section, id, query }) {
   `;
 }
 
-/** @param {{ problem: string | null }} props */
-function Shell({ problem }) {
-  const [{ section, id, query }, setRoute] = useState(route);
-  const main = useRef(/** @type {HTMLElement | null} */ (null));
-  // The shell lasts as long as the document, so the listener is never removed.
-  useEffect(() => addEventListener("hashchange", () => setRoute(route())), []);
-  useEffect(() => {
-    main.current?.focus({ preventScroll: true }); // so that a screen reader starts at the new page
-    scrollTo(0, 0);
-  }, [section, id]);
-  if (!session.user)
-    return html`<${SignIn} problem=${problem} onDone=${() => setRoute(route())} />`;
-
+/** @param {{ section: string }} props */
+function Header({ section }) {
   const links = Object.entries(SECTIONS)
     .filter(([, { label, shown }]) => label && shown())
     .map(([name, { label }]) => {
@@ -117,9 +70,27 @@ function Shell({ problem }) {
     <header>
       <a class="brand" href="#/cases"><img src="/dashboard/icon.svg" alt="" />Surgiscore</a>
       <nav aria-label="Sections">${links}</nav>
-      <span class="who">${session.user.name}</span>
-      <button onClick=${signOut}>Sign out</button>
+      <span class="who">${session.user?.name}</span>
+      <${SignOut} />
     </header>
+  `;
+}
+
+/** @param {ReturnType<typeof route> & { outage: string | undefined }} props */
+function Frame({ section, id, query, outage }) {
+  const main = useRef(/** @type {HTMLElement | null} */ (null));
+  useEffect(() => {
+    main.current?.focus({ preventScroll: true }); // so that a screen reader starts at the new page
+    scrollTo(0, 0);
+  }, [section, id]);
+  const outageNotice = html`
+    <p class="notice bad outage" role="alert">
+      ${outage} What you see may be out of date. Trying again…
+    </p>
+  `;
+  return html`
+    <${Header} section=${section} />
+    ${outage && outageNotice}
     <main ref=${main} tabindex=${-1}>
       <${Page} key="${section}/${id}" section=${section} id=${id} query=${query} />
     </main>
@@ -129,17 +100,30 @@ function Shell({ problem }) {
   `;
 }
 
-/** Signs in with the key in the address, or else resumes the browser's session if it has one. */
-async function start() {
-  const { key } = route().query;
-  if (key) {
-    history.replaceState(null, "", location.hash.split("?")[0]); // the key leaves the address bar
-    await signIn(key);
-  } else {
-    Object.assign(session, await call("GET", url("/session")));
-  }
+/** @param {{ problem: string | null }} props Why the key in the address did not sign in. */
+function Dashboard({ problem }) {
+  const current = useRoute();
+  const outage = useOutage();
+  const { known, error, signedIn, someoneElse } = useSession(outage?.status === 401);
+  if (!known) return html`<main class="sign-in"><${Waiting} error=${error} /></main>`;
+  // When a session ends, its page is hidden and not removed, so that unsaved input survives.
+  const frame = html`
+    <div hidden=${!signedIn}><${Frame} ...${current} outage=${outage?.message} /></div>
+  `;
+  return html`
+    ${session.user && frame}
+    ${!signedIn && html`<${SignIn} problem=${problem} someoneElse=${someoneElse} />`}
+  `;
 }
 
-const problem = await start().then(() => null, messageOf);
+/** Signs in with the key in the address, if it holds one. */
+async function followKeyLink() {
+  const { key } = route().query;
+  if (!key) return;
+  replaceQuery({ key: null }); // the key leaves the address bar
+  await signIn(key);
+}
+
+const problem = await followKeyLink().then(() => null, messageOf);
 const root = /** @type {HTMLElement} */ (document.getElementById("root"));
-render(html`<${Shell} problem=${problem} />`, root);
+render(html`<${Dashboard} problem=${problem} />`, root);

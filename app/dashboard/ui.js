@@ -1,11 +1,13 @@
 // Small pieces that every page uses.
-import { useEffect } from "./vendor/preact-hooks.js";
-import { queryString, unfinished, url, useApi } from "./api.js";
+import { useEffect, useRef } from "./vendor/preact-hooks.js";
+import { unfinished, url, useApi } from "./api.js";
 import { html } from "./html.js";
+
+export { navigate, replaceQuery, useCloseWarning, useLeaveWarning } from "./address.js";
 
 /** @import { ComponentChildren } from "preact" */
 /** @import { JobOut, Procedure } from "#schema" */
-/** @import { Absent, PageQuery, Query, SelectHandler } from "#types" */
+/** @import { Absent, PageQuery, SelectHandler } from "#types" */
 /** @import { Paging } from "./api.js" */
 
 /**
@@ -66,6 +68,12 @@ export function day(date) {
   return new Date(instant).toLocaleDateString(undefined, { dateStyle: "medium" });
 }
 
+/**
+ * The day of a case's operation. The day of its upload is another thing, and never stands in for it.
+ * @param {{ performed_on: string | null }} summary
+ */
+export const operationDay = ({ performed_on }) => (performed_on ? day(performed_on) : "No date");
+
 /** @param {string} date */
 export const moment = (date) =>
   new Date(date).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
@@ -87,14 +95,6 @@ export function formValues(form) {
     if (typeof value === "string" && value !== "") values[name] = value;
   }
   return values;
-}
-
-/**
- * @param {string} path
- * @param {Query} query
- */
-export function navigate(path, query = {}) {
-  location.hash = path + queryString(query);
 }
 
 /**
@@ -210,10 +210,16 @@ export function JobState({ job }) {
  * @param {PageQuery} query
  */
 export function useProcedure(query) {
-  const all = useApi(url("/procedures", { limit: 500 })).data?.items;
-  const newest = useApi(url("/cases", { limit: 1 })).data?.items;
-  const name = query.procedure ?? (newest && (newest[0]?.procedure ?? "laparoscopy"));
-  return { all, chosen: all?.find((each) => each.name === name) };
+  const procedures = useApi(url("/procedures", { limit: 500 }));
+  const cases = useApi(url("/cases", { limit: 1 }));
+  const all = procedures.data?.items;
+  // Once only, or a colleague's upload would change the procedure under the user's hands.
+  const newest = useRef(/** @type {string | undefined} */ (undefined));
+  if (cases.data) newest.current ??= cases.data.items[0]?.procedure ?? "laparoscopy";
+  const name = query.procedure ?? newest.current;
+  const chosen = all?.find((each) => each.name === name);
+  const unknown = all && name && !chosen ? `There is no procedure named ${name}.` : undefined;
+  return { all, chosen, error: unknown ?? procedures.error ?? cases.error };
 }
 
 /**

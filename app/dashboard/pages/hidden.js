@@ -199,7 +199,7 @@ function Hiding({ summary, coverage }) {
   const { source, state, time } = playback;
   const { data: parts, error, reload } = useApi(source && url(`/cases/${summary.id}/hidden`));
   const known = JSON.stringify(state?.hidden);
-  useEffect(reload, [reload, source, known]);
+  useEffect(() => void reload(), [reload, source, known]);
   const onChange = () => {
     playback.reload();
     reload();

@@ -5,7 +5,6 @@ import { call, may, url, useAction, useApi } from "../api.js";
 
 /** @import { Playback } from "./player.js" */
 
-const RETRY_MS = 2000;
 // Segments are made as they are asked for, so a long buffer would be work that nobody watches.
 const BUFFER_SECONDS = 12;
 const SEGMENT_WAIT_MS = 35_000; // a little longer than the server waits for its worker
@@ -17,23 +16,10 @@ const SEGMENT_WAIT_MS = 35_000; // a little longer than the server waits for its
  */
 export function useStream(caseId) {
   const address = url(`/cases/${caseId}/stream`);
-  const {
-    data: state,
-    error: lost,
-    reload,
-  } = useApi(may("viewer", "rater") && address, () => true);
-  useEffect(() => {
-    if (!lost) return;
-    const timer = setInterval(reload, RETRY_MS);
-    return () => clearInterval(timer);
-  }, [lost, reload]);
-  useEffect(() => {
-    // A tab in the background may run its timers only once a minute.
-    document.addEventListener("visibilitychange", reload);
-    return () => document.removeEventListener("visibilitychange", reload);
-  }, [reload]);
+  const { data, error: lost, reload } = useApi(may("viewer", "rater") && address, () => true);
+  const state = lost ? undefined : data;
   const [act, refused] = useAction();
-  const prepare = act(() => call("POST", address).then(reload));
+  const prepare = act(() => call("POST", address));
   useEffect(() => {
     if (state?.status === "absent") prepare();
     // eslint-disable-next-line react-hooks/exhaustive-deps -- `prepare` is new on every render
