@@ -1,4 +1,4 @@
-"""Real Chromium, watched for console errors and for requests to any other host."""
+"""Real browsers, watched for console errors and for requests to any other host."""
 
 from contextlib import contextmanager
 
@@ -8,7 +8,10 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.servers import eventually, program
 from tests.support.streaming import BLACK
 
-expect.set_options(timeout=120_000)
+PATIENCE_MS = 120_000
+expect.set_options(timeout=PATIENCE_MS)
+
+MARKUP = '<img src=x onerror="console.error(1)">'
 
 # The brightest value in a part of a video or a canvas, or null while it holds no picture.
 BRIGHTEST = """(picture, [left, top, right, bottom]) => {
@@ -21,23 +24,66 @@ BRIGHTEST = """(picture, [left, top, right, bottom]) => {
 
 
 @contextmanager
-def watched_page(site, width=1366, height=900):
+def launched(name):
+    """The system's own Chromium or Firefox. Playwright drives a stock Firefox by WebDriver BiDi."""
+    path = program({"chromium": "chromium", "firefox": "firefox-esr"}[name])
+    channel = "moz-firefox" if name == "firefox" else None
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium"))
-        page, faults = (
-            browser.new_page(viewport={"width": width, "height": height}, locale="en-GB"),
-            [],
-        )
-        page.set_default_timeout(120_000)
-        page.on("console", lambda line: line.type == "error" and faults.append(line.text))
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        own = (site.url, f"blob:{site.url}", "data:")
-        page.on("request", lambda r: r.url.startswith(own) or faults.append(r.url))
-        try:
-            yield page
-        finally:
-            print(faults or "", end="")
-        assert faults == []
+        browser = getattr(playwright, name).launch(executable_path=path, channel=channel)
+        yield browser
+        browser.close()
+
+
+@contextmanager
+def watched_context(browser, origin, width=1366, height=900, **options):
+    """One person's browser. It fails on a script's error, or on a request that leaves `origin`."""
+    viewport = {"width": width, "height": height}
+    context = browser.new_context(viewport=viewport, locale="en-GB", **options)
+    context.set_default_timeout(PATIENCE_MS)
+    faults = []
+
+    def note_console(line):
+        # Chromium logs each call that the API refuses, which tests do on purpose.
+        is_refusal = line.text.startswith("Failed to load") and "/v1/" in line.location["url"]
+        if line.type == "error" and not is_refusal:
+            faults.append(line.text)
+
+    def note_request(request):
+        if not request.url.startswith((origin, f"blob:{origin}", "data:")):
+            faults.append(request.url)
+
+    context.on("console", note_console)
+    context.on("weberror", lambda raised: faults.append(str(raised.error)))
+    context.on("request", note_request)
+    try:
+        yield context
+    finally:
+        print(faults or "", end="")
+        seen = list(faults)  # closing aborts requests, which is no fault
+        context.close()
+    assert seen == []
+
+
+@contextmanager
+def watched_page(site, width=1366, height=900):
+    """A page in Chromium, for the benchmarks. Tests take the fixture `visit`."""
+    with (
+        launched("chromium") as browser,
+        watched_context(browser, site.url, width, height) as context,
+    ):
+        yield context.new_page()
+
+
+def button(scope, name):
+    return scope.get_by_role("button", name=name, exact=True)
+
+
+def open_section(page, name):
+    page.get_by_role("navigation").get_by_role("link", name=name).click()
+
+
+def video_time(page):
+    return page.locator("video").evaluate("video => video.currentTime")
 
 
 def assert_accessible(page):

@@ -51,6 +51,10 @@ class Site:
         self.key = self.output("keys", "create", "--role", "admin").strip()
         self.client = Client(self.url, self.key)
 
+    def new_key(self, role, name=None, **limits):
+        wanted = {"role": role, "name": name, **limits}
+        return self.client.request("POST", "/v1/keys", json=wanted)["key"]
+
     def close(self):
         for name in list(self.processes):
             self.kill(name)
