@@ -8,10 +8,11 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from app.accounts.tables import ApiKey
+from app.cases.restoring import restore_video
 from app.cases.schemas import AcceptedCase, NewCase
 from app.cases.scope import check_rates_difficulty, check_surgeon, visible_cases
 from app.cases.setups import check_files_exist, check_takes_setup
-from app.cases.tables import Case, CaseFile
+from app.cases.tables import Case, CaseFile, lock_case
 from app.core.errors import Conflict, Refusal
 from app.core.removals import ABANDONED_SECONDS, cancel_removal, schedule_removal
 from app.core.service import Service
@@ -21,6 +22,10 @@ from app.jobs.kinds import AnalysisOptions
 from app.jobs.queue import add_job
 from app.procedures.catalogue import find_procedure
 from app.uploads.intake import StagedFile
+from app.uploads.sniffing import check_could_be_video
+
+# What a message calls the details whose fields' names are not words.
+_IN_WORDS = {"performed_on": "date", "setup": "set-up"}
 
 
 def checked_details(service: Service, key: ApiKey, details: NewCase) -> NewCase:
@@ -40,6 +45,11 @@ def checked_details(service: Service, key: ApiKey, details: NewCase) -> NewCase:
     )
 
 
+def content_digest(procedure: str, checksums: Sequence[str]) -> str:
+    """Returns what identifies a case: its procedure, and its files' SHA-256 in order."""
+    return hashlib.sha256(" ".join([procedure, *checksums]).encode()).hexdigest()
+
+
 def create_case(
     service: Service,
     key: ApiKey,
@@ -51,16 +61,17 @@ def create_case(
     """Stores the files, creates the case and queues its analysis, or returns its earlier copy.
 
     The files are stored before the case exists. The case, its job and whatever `alongside` writes
-    commit together.
+    commit together. An earlier copy whose video retention has removed gets it back.
     """
     if details.setup:
         check_files_exist(details.setup, len(files))
-    content = " ".join([details.procedure, *(file.sha256 for file in files)])
+    if idempotency_key and key.surgeon:  # surgeons whose keys share a name must not collide
+        idempotency_key = f"{idempotency_key}\n{key.surgeon}"
     case = Case(
         id=new_id(),
         job_id=new_id(),
         uploaded_by=key.name,
-        content_digest=hashlib.sha256(content.encode()).hexdigest(),
+        content_digest=content_digest(details.procedure, [file.sha256 for file in files]),
         idempotency_key=idempotency_key,
         **details.model_dump(),
     )
@@ -69,15 +80,24 @@ def create_case(
         with service.transaction() as session:
             if not (earlier := _sent_before(session, key, case)):
                 return None
+        if restored := earlier.video_removed_at is not None:
+            restore_video(service, earlier.id, files)
+        with service.transaction() as session:
+            if not lock_case(session, earlier.id):
+                return None  # deleted a moment ago, so the video is new again
+            earlier = session.get_one(Case, earlier.id)
             alongside(session, earlier)
-        return AcceptedCase(id=earlier.id, job_id=earlier.job_id, duplicate=True)
+        return AcceptedCase(id=earlier.id, job_id=earlier.job_id, duplicate=True, restored=restored)
 
     if duplicate := as_duplicate():
         return duplicate
+    with service.reading() as session:
+        procedure = find_procedure(session, details.procedure)
+    check_could_be_video(files, procedure)
     with service.transaction() as session:
         schedule_removal(session, case_folder(case.id), ABANDONED_SECONDS)
     for position, file in enumerate(files):
-        service.storage.put(video_key(case.id, position), file.path)
+        file.store(service.storage, video_key(case.id, position))
         case.files.append(CaseFile(position=position, size=file.size, sha256=file.sha256))
     try:
         with service.transaction() as session:
@@ -107,7 +127,8 @@ def _sent_before(session: Session, key: ApiKey, case: Case) -> Case | None:
     for name in NewCase.model_fields:
         if getattr(case, name) not in (None, getattr(earlier, name)):
             raise Conflict(
-                f"This video is already case {earlier.id}, with another {name}. "
-                "Correct that case instead."
+                f"This video is already case {earlier.id}, with another "
+                f"{_IN_WORDS.get(name, name)}. Correct that case instead.",
+                code="sent_with_other_details",
             )
     return earlier

@@ -13,6 +13,7 @@ from app.assessments.current import CURRENT_FIRST
 from app.assessments.tables import Assessment
 from app.cases.schemas import CaseOut, CaseSummary, ScoreSummary
 from app.cases.scope import visible_cases
+from app.cases.searching import folded
 from app.cases.tables import Case
 from app.core.schemas import Name
 from app.http.paging import matching
@@ -42,10 +43,7 @@ class CaseFilter:
             reference=self.reference,
         )
         if self.search:
-            in_reference, in_surgeon = (
-                c.icontains(self.search, autoescape=True) for c in (Case.reference, Case.surgeon)
-            )
-            query = query.where(in_reference | in_surgeon)
+            query = query.where(Case.search_text.contains(folded(self.search), autoescape=True))
         if self.status:
             query = query.where(exists().where(Job.id == Case.job_id, Job.status == self.status))
         if self.rated is not None:

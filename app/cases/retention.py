@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from sqlalchemy import delete, exists, select, update
+from sqlalchemy import delete, exists, func, select, update
 
 from app.accounts.tables import AuditEntry
 from app.cases.tables import Case
@@ -19,7 +19,8 @@ def remove_old_videos(service: Service) -> None:
     if not (days := service.settings.video_retention_days):
         return
     in_use = exists().where(Job.case_id == Case.id, Job.status.in_(UNFINISHED))
-    old = Case.video_removed_at.is_(None) & (Case.created_at < now() - timedelta(days)) & ~in_use
+    stored_at = func.coalesce(Case.video_restored_at, Case.created_at)
+    old = Case.video_removed_at.is_(None) & (stored_at < now() - timedelta(days)) & ~in_use
     batch = select(Case.id).where(old).limit(1000)
     marking = update(Case).where(Case.id.in_(batch), old).values(video_removed_at=now())
     with service.transaction() as session:

@@ -1,4 +1,4 @@
-"""Routes that upload, list, correct and delete cases."""
+"""Routes that upload, list and delete cases."""
 
 from contextlib import ExitStack
 from typing import Annotated
@@ -9,18 +9,15 @@ from fastapi.concurrency import run_in_threadpool
 from sqlalchemy.orm import selectinload
 
 from app.accounts.access import Admin, AnyKey, Uploader
-from app.assessments.renewal import follow_details
 from app.cases.creation import checked_details, create_case
 from app.cases.listing import Filtering, summarise
 from app.cases.schemas import (
     AcceptedCase,
-    CaseDetails,
     CaseFromUploads,
-    CaseOut,
     CaseSummary,
     NewCase,
 )
-from app.cases.scope import check_rates_difficulty, check_surgeon, get_case
+from app.cases.scope import get_case
 from app.cases.tables import Case
 from app.core.errors import Conflict, NotFound
 from app.core.removals import remove_abandoned_staging, schedule_removal
@@ -63,7 +60,8 @@ async def upload_case(
 ) -> AcceptedCase:
     """Store an operation and queue its analysis. A multipart body may hold its files in order.
 
-    The same video for the same procedure gives the existing case, and makes no second one.
+    The same video for the same procedure gives the existing case, and makes no second one. If
+    retention has removed that case's video, it is restored.
     """
     details = await run_in_threadpool(checked_details, service, key, details)
     staged = ExitStack()
@@ -124,29 +122,6 @@ def read_case(case_id: UUID, key: AnyKey, service: Backend) -> CaseSummary:
         if summaries := summarise(session, key, [get_case(session, key, case_id)]):
             return summaries[0]
     raise NotFound("There is no such case.")
-
-
-@router.patch("/{case_id}")
-def correct_case(
-    case_id: UUID, changes: CaseDetails, key: Uploader, service: Backend, dispatcher: Dispatcher
-) -> CaseOut:
-    """Change the details that are given.
-
-    If the active model reads one that changed, the case is assessed again, under a new `job_id`.
-    """
-    with service.transaction() as session:
-        case = get_case(session, key, case_id, lock=True)
-        surgeon, difficulty = case.surgeon, case.difficulty
-        for name, value in changes.model_dump(exclude_unset=True).items():
-            setattr(case, name, value)
-        check_surgeon(key, case.surgeon)
-        if case.difficulty != difficulty:
-            check_rates_difficulty(key)
-        if (case.surgeon, case.difficulty) != (surgeon, difficulty):
-            follow_details(session, case)
-        corrected = CaseOut.model_validate(case)
-    dispatcher.nudge()
-    return corrected
 
 
 @router.delete("/{case_id}", status_code=204)

@@ -4,9 +4,10 @@ from datetime import date, datetime
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import JSON, BigInteger, ForeignKey, Index, UniqueConstraint, update
+from sqlalchemy import JSON, BigInteger, ForeignKey, Index, UniqueConstraint, event, update
 from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
 
+from app.cases.searching import search_text
 from app.core.tables import Base, Record
 
 
@@ -30,17 +31,25 @@ class Case(Record):
     performed_on: Mapped[date | None]
     difficulty: Mapped[float | None]
     reference: Mapped[str | None] = mapped_column(index=True)
+    search_text: Mapped[str] = mapped_column(server_default="")  # of the reference and surgeon
     uploaded_by: Mapped[str]  # the key's name, which outlasts a change of key
     idempotency_key: Mapped[str | None]
     content_digest: Mapped[str] = mapped_column(unique=True)  # of the procedure and the files
     playback_job_id: Mapped[UUID | None]
     video_removed_at: Mapped[datetime | None]
+    video_restored_at: Mapped[datetime | None]  # retention then counts from this
     setup: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
     job_id: Mapped[UUID]  # its newest analysis
     shortfall: Mapped[str | None]  # why, by its newest assessment, no model can learn from it
     files: Mapped[list["CaseFile"]] = relationship(
         order_by="CaseFile.position", cascade="all, delete-orphan", passive_deletes=True
     )
+
+
+@event.listens_for(Case, "before_insert")
+@event.listens_for(Case, "before_update")
+def _keep_searchable(_mapper: object, _connection: object, case: Case) -> None:
+    case.search_text = search_text(case.reference, case.surgeon)
 
 
 def lock_case(session: Session, case_id: UUID) -> bool:

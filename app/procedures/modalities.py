@@ -15,6 +15,7 @@ class Modality:
     compares_paths: bool  # a run may cross-validate the paths that it does not train
     learns_skill_only: bool  # it has no event detector, tool segmenter or kinematics
     takes_setup: bool  # a case may say how its files form views
+    takes_keypoints: bool  # one of a case's files may be a tracker's sheet
     blurs_people: bool  # playback can hide faces, so video that shows them may be watched
 
 
@@ -23,6 +24,7 @@ ENDOSCOPY = Modality(
     compares_paths=False,
     learns_skill_only=False,
     takes_setup=False,
+    takes_keypoints=False,
     blurs_people=False,
 )
 OPEN_SURGERY = Modality(
@@ -30,5 +32,6 @@ OPEN_SURGERY = Modality(
     compares_paths=True,
     learns_skill_only=True,
     takes_setup=True,
+    takes_keypoints=True,
     blurs_people=True,
 )

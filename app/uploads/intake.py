@@ -18,6 +18,7 @@ from python_multipart.multipart import parse_options_header
 
 from app.core.errors import Refusal
 from app.core.service import Service
+from app.core.storage import Storage
 from app.uploads.limits import check_file_count, check_size
 
 WRITE_BYTES = 4 << 20  # gathered before each write
@@ -26,11 +27,21 @@ CHECK_EVERY = 16 << 20  # bytes between checks of the disk's free space
 
 @dataclass(frozen=True)
 class StagedFile:
-    """A file that has been received in full, and is not yet in storage."""
+    """A file that has been received in full, and is not yet stored for its case."""
 
-    path: Path
+    source: Path | Callable[[], BinaryIO]  # a function opens another case's copy in a bucket
     size: int
     sha256: str
+
+    def open(self) -> BinaryIO:
+        return self.source.open("rb") if isinstance(self.source, Path) else self.source()
+
+    def store(self, storage: Storage, key: str) -> None:
+        if isinstance(self.source, Path):
+            storage.put(key, self.source)
+        else:
+            with self.source() as opened:
+                storage.write(key, opened)
 
 
 async def drain(request: Request, write: Callable[[bytes], object], idle_seconds: float) -> None:

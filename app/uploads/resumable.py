@@ -18,10 +18,11 @@ from sqlalchemy.orm import Session
 
 from app.accounts.tables import ApiKey
 from app.cases.creation import create_case
-from app.cases.schemas import AcceptedCase, NewCase
-from app.cases.tables import Case
-from app.core.errors import NotFound, Refusal
+from app.cases.schemas import STORED, AcceptedCase, NewCase
+from app.cases.tables import Case, CaseFile
+from app.core.errors import Conflict, NotFound, Refusal
 from app.core.service import Service
+from app.core.storage import video_key
 from app.core.tables import now
 from app.uploads.intake import StagedFile
 from app.uploads.limits import check_size
@@ -40,12 +41,33 @@ def upload_path(service: Service, upload_id: UUID) -> Path:
 
 
 def get_upload(service: Service, key: ApiKey, upload_id: UUID) -> Upload:
-    """Returns an unexpired upload that was started under this key's name, or raises `NotFound`."""
+    """Returns an unexpired upload that this key may reach, or raises `NotFound`.
+
+    As with cases, keys of one name share their uploads, and a surgeon's key reaches only theirs.
+    """
+    own = select(Upload).filter_by(id=upload_id, uploaded_by=key.name)
+    if key.surgeon:
+        own = own.filter_by(surgeon=key.surgeon)
     with service.transaction() as session:
-        upload = session.get(Upload, upload_id)
-    if not upload or upload.uploaded_by != key.name or upload.expires_at < now():
-        raise NotFound("There is no such upload, or it has expired.")
-    return upload
+        if upload := session.scalar(own.where(Upload.expires_at > now())):
+            return upload
+    raise NotFound("There is no such upload, or it has expired.")
+
+
+def is_resumable(service: Service, session: Session, upload: Upload) -> bool:
+    """Returns whether the bytes that an upload has received are still there."""
+    if upload.case_id:
+        return _stored_copy(session, upload) is not None
+    return upload_path(service, upload.id).exists()
+
+
+def _stored_copy(session: Session, upload: Upload) -> str | None:
+    """Returns the storage key of an upload that is part of a case, unless the video is gone."""
+    same_file = select(CaseFile.position).filter_by(case_id=upload.case_id, sha256=upload.sha256)
+    position = session.scalar(same_file.join(Case).where(Case.video_removed_at.is_(None)))
+    if upload.case_id is None or position is None:
+        return None
+    return video_key(upload.case_id, position)
 
 
 @asynccontextmanager
@@ -119,7 +141,8 @@ class Appender:
             self._record()
             return
         self._file.flush()
-        case = make_case(self._service, key, NewCase.model_validate(upload.details), [upload])
+        details = NewCase.model_validate(upload.details, context=STORED)
+        case = make_case(self._service, key, details, [upload])
         upload.offset, upload.case_id = upload.length, case.id
 
     def _record(self) -> None:
@@ -144,21 +167,31 @@ def make_case(
     uploads: Sequence[Upload],
     idempotency_key: str | None = None,
 ) -> AcceptedCase:
-    """Creates one case from complete uploads, and deletes their data from the uploads folder."""
+    """Creates one case from complete uploads, and deletes their data from the uploads folder.
+
+    An upload may be part of a case already. Its bytes are then taken from that case.
+    """
 
     def mark_used(session: Session, case: Case) -> None:
         for upload in uploads:
             used = {"offset": upload.length, "sha256": upload.sha256, "case_id": case.id}
             session.execute(update(Upload).where(Upload.id == upload.id).values(used))
 
-    files = [StagedFile(upload_path(service, u.id), u.length, u.sha256 or "") for u in uploads]
+    with service.reading() as session:
+        files = [_staged(service, session, upload) for upload in uploads]
     try:
         case = create_case(service, key, details, files, idempotency_key, mark_used)
     except FileNotFoundError:
-        raise Refusal("An upload is already part of another case.", HTTPStatus.CONFLICT) from None
+        raise Conflict("An upload's data is gone. Send the file again.") from None
     for upload in uploads:
         discard_data(service, upload.id)
     return case
+
+
+def _staged(service: Service, session: Session, upload: Upload) -> StagedFile:
+    stored = _stored_copy(session, upload)
+    source = service.storage.readable(stored) if stored else upload_path(service, upload.id)
+    return StagedFile(source, upload.length, upload.sha256 or "")
 
 
 def discard_data(service: Service, upload_id: UUID) -> None:

@@ -27,6 +27,7 @@ from app.uploads.resumable import (
     discard_data,
     exclusive,
     get_upload,
+    is_resumable,
     upload_path,
 )
 from app.uploads.schemas import UploadOut
@@ -88,6 +89,7 @@ def create_upload(
         raise Refusal(f"Upload-Metadata: {describe_invalid(error.errors())}") from None
     wanted = {
         "uploaded_by": key.name,
+        "surgeon": details.surgeon,
         "idempotency_key": idempotency_key,
         "length": upload_length,
         "tus_metadata": _encode_metadata(metadata | ({"hold": ""} if held else {})),
@@ -95,7 +97,7 @@ def create_upload(
     with service.transaction() as session:
         earlier = select(Upload).filter_by(**wanted).where(Upload.expires_at > now())
         upload = session.scalar(earlier.limit(1)) if idempotency_key else None
-        if not upload or not (upload.case_id or upload_path(service, upload.id).exists()):
+        if not upload or not is_resumable(service, session, upload):
             check_size(service, upload_length, upload_length)
             if upload:
                 session.delete(upload)

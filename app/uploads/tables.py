@@ -15,6 +15,7 @@ class Upload(Record):
     __tablename__ = "uploads"
 
     uploaded_by: Mapped[str]
+    surgeon: Mapped[str | None]  # a key that is bound to anyone else cannot reach the upload
     idempotency_key: Mapped[str | None] = mapped_column(index=True)
     tus_metadata: Mapped[str]
     details: Mapped[dict[str, Any] | None]  # of the case to make; None while held for joining

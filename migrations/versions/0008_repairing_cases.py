@@ -1,8 +1,54 @@
-"""Lets a case be repaired."""
+"""Adds a case's text for searching, the time its video was restored, and an upload's surgeon."""
+
+import unicodedata
+
+import sqlalchemy as sa
+from alembic import op
 
 revision = "0008"
 down_revision = "0007"
 
+CASES = sa.table("cases", *map(sa.column, ("id", "reference", "surgeon", "search_text")))
+UPLOADS = sa.table(
+    "uploads", sa.column("uploaded_by"), sa.column("surgeon"), sa.column("details", sa.JSON)
+)
+KEYS = sa.table("api_keys", sa.column("name"), sa.column("surgeon"))
+
 
 def upgrade() -> None:
-    pass
+    op.add_column("cases", sa.Column("search_text", sa.Text(), nullable=False, server_default=""))
+    op.add_column("cases", sa.Column("video_restored_at", sa.DateTime(timezone=True)))
+    op.add_column("uploads", sa.Column("surgeon", sa.Text()))
+    _fill_search_text()
+    _fill_surgeons_of_uploads()
+
+
+def _fill_search_text() -> None:
+    connection = op.get_bind()
+    cases = connection.execute(sa.select(CASES.c.id, CASES.c.reference, CASES.c.surgeon))
+    texts = [
+        {"case_id": case_id, "text": "\n".join(_folded(name) for name in names if name)}
+        for case_id, *names in cases
+    ]
+    if texts:
+        this_case = CASES.update().where(CASES.c.id == sa.bindparam("case_id"))
+        connection.execute(this_case.values(search_text=sa.bindparam("text")), texts)
+
+
+def _folded(text: str) -> str:
+    """The form that searches had at this revision. It must not follow later changes."""
+    decomposed = unicodedata.normalize("NFKD", text).casefold()
+    return "".join(letter for letter in decomposed if not unicodedata.combining(letter))
+
+
+def _fill_surgeons_of_uploads() -> None:
+    """A held upload has no details. It is a surgeon's if all keys of its name are bound to them."""
+    binding = sa.func.coalesce(KEYS.c.surgeon, "")
+    sole_surgeon = (
+        sa.select(sa.func.max(KEYS.c.surgeon))
+        .where(KEYS.c.name == UPLOADS.c.uploaded_by)
+        .having(sa.func.count(binding.distinct()) == 1)
+        .scalar_subquery()
+    )
+    named = UPLOADS.c.details["surgeon"].as_string()
+    op.execute(UPLOADS.update().values(surgeon=sa.func.coalesce(named, sole_surgeon)))

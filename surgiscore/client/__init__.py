@@ -67,7 +67,7 @@ class Client:
         # As text, so that a date may be given as a `date`.
         metadata = {name: str(value) for name, value in details.items() if value is not None}
         for path in paths:
-            uploads.append(send_file(self.http, path, paths, metadata | {"hold": ""}, report))
+            uploads.append(send_file(self.http, path, metadata | {"hold": ""}, report))
             sent += path.stat().st_size
         return self._patiently(
             "POST", "/v1/cases/from-uploads", json={**metadata, "setup": setup, "uploads": uploads}
@@ -103,6 +103,15 @@ class Client:
 
     def sequences(self, case_id: str) -> Json:
         return self.request("GET", f"/v1/cases/{case_id}/sequences")
+
+    def correct(self, case_id: str, *, discard: bool = False, **details: Any) -> Json:
+        """Change a case's `procedure`, `surgeon`, `reference`, `performed_on` or `difficulty`.
+
+        None clears a detail. `discard` deletes ratings and labels that do not fit a new procedure.
+        """
+        changes = {name: None if value is None else str(value) for name, value in details.items()}
+        path = f"/v1/cases/{case_id}"
+        return self.request("PATCH", path, params={"discard": discard}, json=changes)
 
     def set_up(self, case_id: str, **setup: Any) -> Json:
         """Replace a case's `views`, `dominant_hand` and `stitch_times`. Returns its `job_id`."""

@@ -4,11 +4,15 @@ import httpx
 
 
 class ApiError(Exception):
-    """The server refused a request, or a job did not succeed. `status` is None for a job."""
+    """The server refused a request, or a job did not succeed. `status` is None for a job.
 
-    def __init__(self, detail: str, status: int | None = None) -> None:
+    `code` is the problem's stable name, if it has one.
+    """
+
+    def __init__(self, detail: str, status: int | None = None, code: str | None = None) -> None:
         super().__init__(detail)
         self.status = status
+        self.code = code
 
 
 def check(response: httpx.Response) -> httpx.Response:
@@ -16,5 +20,6 @@ def check(response: httpx.Response) -> httpx.Response:
     if response.is_success:
         return response
     is_problem = response.headers.get("content-type") == "application/problem+json"
-    detail = response.json()["detail"] if is_problem and response.content else None
-    raise ApiError(detail or f"The server answered {response.status_code}.", response.status_code)
+    problem = response.json() if is_problem and response.content else {}
+    detail = problem.get("detail") or f"The server answered {response.status_code}."
+    raise ApiError(detail, response.status_code, problem.get("code"))

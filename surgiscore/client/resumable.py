@@ -21,19 +21,16 @@ WORTH_RETRYING = (408, 409, 423, 429, 460, 500, 502, 503, 504)
 def send_file(
     http: httpx.Client,
     path: Path,
-    case: list[Path],
     metadata: dict[str, str],
     on_bytes: Callable[[int], None],
 ) -> str:
-    """Uploads one of the files of `case`, and returns the upload's id.
+    """Uploads one file, or what the server lacks of it, and returns the upload's id.
 
     `on_bytes` is told how many bytes have arrived in all.
     """
     stat = path.stat()
     # The server finds an unfinished upload by this, so the client keeps no state.
-    fingerprint = repr(
-        (str(path.resolve()), stat.st_size, stat.st_mtime_ns, [file.name for file in case])
-    )
+    fingerprint = repr((str(path.resolve()), stat.st_size, stat.st_mtime_ns))
     creation = TUS | {
         "Upload-Length": str(stat.st_size),
         "Upload-Metadata": ",".join(

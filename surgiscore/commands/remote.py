@@ -12,7 +12,9 @@ from surgiscore.client import Client, Json
 from surgiscore.client.errors import ApiError
 from surgiscore.output.terminal import print_assessment, progress_bar
 
-VIDEO_SUFFIXES = ".asf .avi .dcm .m2t .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ts .vob .webm .wmv"
+VIDEO_SUFFIXES = (
+    ".asf .avi .dcm .flv .m2t .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ts .vob .webm .wmv"
+)
 
 
 def gather_cases(paths: Sequence[Path], one_case: bool, each_file: bool) -> list[list[Path]]:
@@ -62,8 +64,7 @@ def upload_cases(
             result["error"] = str(error)
         results.append(result)
         if not as_json and "id" in result:
-            note = ", sent before" if result["duplicate"] else ""
-            print(f"{_named(result)}: case {result['id']}{note}", flush=True)
+            print(f"{_named(result)}: case {result['id']}{_note(result)}", flush=True)
     awaited = [result for result in results if "id" in result] if wait else []
     for result in awaited:
         try:
@@ -81,6 +82,12 @@ def upload_cases(
         f"{_named(result)}: {result['error']}" for result in results if "error" in result
     ]:
         sys.exit("\n".join(failures))
+
+
+def _note(result: Json) -> str:
+    if result.get("restored"):
+        return ", whose removed video is restored"
+    return ", sent before" if result["duplicate"] else ""
 
 
 def _named(result: Json) -> str:

@@ -35,7 +35,7 @@ def site(request, tmp_path):
 
 def test_upload_rate_train_activate_and_score(site, cohort, tmp_path):
     client = site.client
-    (tmp_path / "letter.mp4").write_text("Not a video at all.")
+    (tmp_path / "letter.mp4").write_bytes(b"\0Not a video at all.")
     with pytest.raises(ApiError, match="not a video"):
         client.wait(client.upload(tmp_path / "letter.mp4")["job_id"])
 

@@ -46,7 +46,7 @@ def test_a_long_job_hangs_resumes_yields_and_is_cancelled(tmp_path):
             return max(site.family("api"), key=lambda process: process.memory_info().rss)
 
         eventually(lambda: job()["eta_seconds"])
-        (tmp_path / "letter.mp4").write_text("Not a video.")
+        (tmp_path / "letter.mp4").write_bytes(b"\0Not a video.")
         with pytest.raises(ApiError, match="not a video"):  # not held up by the long job
             client.wait(client.upload(tmp_path / "letter.mp4")["job_id"])
         assert job()["status"] == "running"

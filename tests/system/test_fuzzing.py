@@ -11,7 +11,7 @@ def test_no_request_causes_a_server_error(tmp_path, postgres, redis):
     with Site(
         tmp_path, database_url=postgres.new_database(), broker_url=redis.url, queues=()
     ) as site:
-        case = site.client.request("POST", "/v1/cases", content=b"video")
+        case = site.client.request("POST", "/v1/cases", content=b"\0video")
         # With ids that exist, or most requests would stop at a 404.
         (tmp_path / "schemathesis.toml").write_text(
             f'[parameters]\n"path.case_id" = "{case["id"]}"\n"path.job_id" = "{case["job_id"]}"\n'

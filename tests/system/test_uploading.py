@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from surgiscore.client import resumable
+from surgiscore.client import ApiError, resumable
 from tests.support.interrupted import sha256, upload_with_interruptions
 from tests.support.site import Site
 
@@ -21,7 +21,7 @@ def site(tmp_path_factory):
 
 
 def noise(path, size):
-    path.write_bytes(random.Random(path.name).randbytes(size))
+    path.write_bytes(b"\0" + random.Random(path.name).randbytes(size - 1))
     return path
 
 
@@ -74,3 +74,30 @@ def test_a_folder_is_one_case_in_natural_order_and_its_sheet_imports(site, tmp_p
         == "Imported 1 ratings of 1 case(s).\n"
     )
     assert next(site.client.each(f"/v1/cases/{case['id']}/ratings"))["grs"] == 20.5
+
+
+def test_the_command_sends_a_case_again_under_another_procedure_or_with_a_repaired_part(
+    site, tmp_path
+):
+    def sizes_sent(*options):
+        (case,) = json.loads(site.output("upload", tmp_path, "--json", *options))
+        assert not case["duplicate"]
+        files = site.client.request("GET", f"/v1/cases/{case['id']}")["files"]
+        return [file["size"] for file in files]
+
+    noise(tmp_path / "part1.ts", 50)
+    noise(tmp_path / "part2.ts", 7)
+    assert sizes_sent() == sizes_sent("--procedure", "gastrectomy") == [50, 7]
+    noise(tmp_path / "part2.ts", 70)
+    assert sizes_sent("--procedure", "gastrectomy") == [50, 70]
+
+
+def test_the_client_corrects_a_case(site, tmp_path):
+    case = site.client.upload(noise(tmp_path / "misfiled", 100), surgeon="A")["id"]
+    site.client.rate(case, grs=20)
+    changes = {"procedure": "open-suturing", "surgeon": None, "performed_on": date(2026, 3, 2)}
+    with pytest.raises(ApiError, match="1 rating") as refused:
+        site.client.correct(case, **changes)
+    assert refused.value.code == "would_discard"
+    corrected = site.client.correct(case, discard=True, **changes)
+    assert [corrected[name] for name in changes] == ["open-suturing", None, "2026-03-02"]
