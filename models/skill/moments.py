@@ -13,37 +13,66 @@ SHARE_OF_CASE = 0.03  # the length of a moment
 LEAST_SAMPLES = 3
 NEGLIGIBLE = 1e-5  # an effect on the GRS that is only rounding
 LEAST_EFFECT = 0.005  # of the scale: less is not worth a trainee's time
-STANDS_OUT = 2.5  # times the path's noise
+STANDS_OUT = 2.5  # times the noise
 
 
 @dataclass(frozen=True)
 class Excerpt:
-    """A stretch of a case in which one path moves the GRS."""
+    """A stretch of a case that moves the GRS."""
 
-    path: str
+    path: str  # the one that does most of that
     steps: range  # among the usable samples
     peak: int
-    effect: float  # on the GRS, from 0 to 1, against the path's own average
+    effect: float  # on the GRS, from 0 to 1, against the case's own average
     statistic: str | None  # the one of its path that did most of that
 
 
-def standout_moments(
-    result: SkillResult, watchable: Array | None
-) -> tuple[list[Excerpt], list[Excerpt]]:
-    """Returns the strongest and the weakest moments. No two lie close, showing one scene.
+def standout_moments(result: SkillResult, watchable: Array) -> tuple[list[Excerpt], list[Excerpt]]:
+    """Returns the strongest and the weakest moments, by what all the paths win or lose together.
 
-    Each stands out from its path's noise, and has only usable samples that are `watchable`. With
-    None for that, the greatest are returned whatever they are, as models from 0.1.0 gave them.
+    Each stands out from the noise, of the paths' sum or of one path. All its usable samples are
+    `watchable`.
     """
-    names = list(result.paths)
-    effects: Array = np.stack(
-        [p.share * p.weight * (p.score - p.total) for p in result.paths.values()]
+    effects = _effects(result)
+    width = _width(effects)
+    by_path = _running_sums(effects, width)
+    totals = by_path.sum(0)
+    tested = np.vstack([by_path, totals])
+    stands_out = np.sign(totals) * tested > np.maximum(
+        STANDS_OUT * _noise(tested, width), LEAST_EFFECT
     )
-    width = min(effects.shape[1], max(LEAST_SAMPLES, round(effects.shape[1] * SHARE_OF_CASE)))
-    sums = _running_sums(effects, width)
-    if watchable is not None:
-        sums[np.abs(sums) < np.maximum(STANDS_OUT * _noise(sums, width), LEAST_EFFECT)] = 0
-        sums[:, _running_sums(~watchable[None], width)[0] > 0] = 0
+    hidden = _running_sums(~watchable[None], width)[0] > 0
+    shown = stands_out.any(0) & (np.abs(totals) >= LEAST_EFFECT) & ~hidden
+    main_path = (np.sign(totals) * by_path).argmax(0)
+    sums = np.zeros_like(by_path)
+    sums[main_path[shown], shown] = totals[shown]
+    return _greatest(result, effects, sums)
+
+
+def released_moments(result: SkillResult) -> tuple[list[Excerpt], list[Excerpt]]:
+    """Returns the moments of a model from 0.1.0: each path's own greatest, whatever they are."""
+    effects = _effects(result)
+    return _greatest(result, effects, _running_sums(effects, _width(effects)))
+
+
+def _effects(result: SkillResult) -> Array:
+    """Returns what each path wins or loses at each usable sample, against its own average."""
+    return np.stack([p.share * p.weight * (p.score - p.total) for p in result.paths.values()])
+
+
+def _width(effects: Array) -> int:
+    samples = effects.shape[1]
+    return int(min(samples, max(LEAST_SAMPLES, round(samples * SHARE_OF_CASE))))
+
+
+def _greatest(
+    result: SkillResult, effects: Array, sums: Array
+) -> tuple[list[Excerpt], list[Excerpt]]:
+    """Picks the stretches that win and lose most. No two lie close, showing one scene.
+
+    `sums` holds each stretch's effect, by path and by first sample.
+    """
+    names, width, sums = list(result.paths), _width(effects), sums.copy()
     found: dict[int, list[Excerpt]] = {1: [], -1: []}
     for sign in (-1, 1) * COUNT:
         path, start = map(int, np.unravel_index((sign * sums).argmax(), sums.shape))
@@ -57,7 +86,7 @@ def standout_moments(
 
 
 def _noise(sums: Array, width: int) -> Array:
-    """Returns each path's deviation from one stretch to the next. A long bleed adds nothing."""
+    """Returns each row's deviation from one stretch to the next. A long bleed adds nothing."""
     if sums.shape[1] <= width:
         return np.zeros((len(sums), 1))
     steps = sums[:, width:] - sums[:, :-width]

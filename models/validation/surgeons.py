@@ -12,8 +12,6 @@ from models.arrays import Array
 # What is assumed before any data: this share of the variance lies between surgeons. The assumption
 # counts as so many surgeons, as a handful cannot show their own spread.
 USUAL_SHARE, USUAL_WEIGHT = 0.7, 1.5
-# A rater who knows the surgeon may give them the same every time. That must not pass for certainty.
-GREATEST_SHARE = 0.9
 
 
 class Surgeons:
@@ -48,10 +46,9 @@ class Surgeons:
         """Returns the cases' rows transformed so that their errors are independent, and centred.
 
         Least squares on the result is generalised least squares with a random intercept for each
-        surgeon, which holds that `share` of the errors' variance. This is the Fuller-Battese
-        transformation.
+        surgeon, which holds that `share` of the errors' variance, less than all. This is the
+        Fuller-Battese transformation.
         """
-        share = min(share, GREATEST_SHARE)
         values = values - np.average(values, 0, self.weights(share))
         sums = np.zeros((self.count, values.shape[1]))
         np.add.at(sums, self._of_case, values)

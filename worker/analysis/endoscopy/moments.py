@@ -7,7 +7,7 @@ from app.assessments.schemas import Findings, Moment, Moments
 from app.procedures.schemas import Procedure
 from models.features.recording import Recording
 from models.skill.model import SkillResult
-from models.skill.moments import Excerpt, standout_moments
+from models.skill.moments import Excerpt, released_moments, standout_moments
 
 # By statistic or else by path: why a moment wins points, and why it loses them.
 REASONS = {
@@ -50,6 +50,7 @@ def add_moments(
     playable = recording.usable if recording.playable is None else recording.playable
     # Playback also hides the frames that lead to a hidden sample.
     watchable = np.asarray(binary_erosion(playable, border_value=1))[recording.usable]
+    found = released_moments(result) if as_released else standout_moments(result, watchable)
     strongest, weakest = (
         [
             Moment(
@@ -63,7 +64,7 @@ def add_moments(
             )
             for moment in moments
         ]
-        for moments in standout_moments(result, None if as_released else watchable)
+        for moments in found
     )
     findings.moments = Moments(strongest=strongest, weakest=weakest)
 
