@@ -23,7 +23,7 @@ from models.validation.surgeons import Surgeons
 EXPECTED_CORRELATION, CORRELATION_SPREAD = 0.6, 0.2
 GROUP_SPREAD = 0.3  # of what each group of inputs may add to that, or take from it
 # What sets one surgeon's cases apart need not be what sets surgeons apart, and a rater who knows
-# the surgeon may give them the same every time. So their intercept gets only this much of its share.
+# the surgeon may give them the same every time. So an intercept gets only this much of its share.
 INTERCEPT_DISCOUNT = 0.7
 USUAL_SPREAD = 0.18  # of ratings, as a share of their scale
 PRIOR_CASES = 2.0  # what the prior's idea of that spread, and of the error, is worth
@@ -122,13 +122,13 @@ def _posterior(
     pull = np.linalg.cholesky(np.linalg.inv(covariance)).T
     weights = prior = EXPECTED_CORRELATION * equal
     for _ in range(PASSES):
-        share = INTERCEPT_DISCOUNT * surgeons.share_of(targets - inputs @ weights)
-        evidence = surgeons.decorrelated(np.column_stack([inputs, targets]), share)
-        design, wanted = evidence[:, :-1], evidence[:, -1]
-        errors = wanted - design @ weights
-        noise = np.sqrt(_variance(errors, np.ones(len(errors)), 1 - EXPECTED_CORRELATION**2))
-        system = np.vstack([design / noise, pull])
-        weights = nnls(system, np.append(wanted / noise, pull @ prior))[0]
+        errors = targets - inputs @ weights
+        share = surgeons.share_of(errors)
+        noise = np.sqrt(_variance(errors, surgeons.weights(share), 1 - EXPECTED_CORRELATION**2))
+        cases = np.column_stack([inputs, targets]) / noise
+        evidence = surgeons.decorrelated(cases, INTERCEPT_DISCOUNT * share)
+        system = np.vstack([evidence[:, :-1], pull])
+        weights = nnls(system, np.append(evidence[:, -1], pull @ prior))[0]
     return weights * varies
 
 
