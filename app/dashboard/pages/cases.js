@@ -1,27 +1,28 @@
 // The list of cases, with its filters and the form that adds one.
+import { useEffect, useState } from "../vendor/preact-hooks.js";
 import { may, session, unfinished, url, useApi, usePages } from "../api.js";
 import { html } from "../html.js";
+import { useProcedures } from "../parts/fields.js";
 import { isBlind, ShortScore } from "../parts/score.js";
 import { Upload } from "../parts/upload.js";
 import {
   Card,
   caseName,
-  day,
   Empty,
   Field,
   formValues,
   JobState,
   navigate,
+  operationDay,
   Pager,
   ProcedureSelect,
   Table,
   Title,
-  useProcedure,
   Waiting,
 } from "../ui.js";
 
 /** @import { CaseSummary, JobOut, Procedure } from "#schema" */
-/** @import { FormHandler, PageQuery } from "#types" */
+/** @import { FormHandler, InputHandler, PageQuery } from "#types" */
 
 /** @type {Record<JobOut["status"], string>} */
 const STATUSES = {
@@ -52,10 +53,19 @@ function Choice({ label, name, value = "", options }) {
 
 /** @param {{ query: PageQuery, procedures: Procedure[] | undefined }} props */
 function Filters({ query, procedures }) {
+  const [search, setSearch] = useState(query.search ?? "");
+  useEffect(() => setSearch(query.search ?? ""), [query.search]); // as after Back
   /** @type {FormHandler} */
   const filter = (event) => {
     event.preventDefault();
-    navigate("/cases", formValues(event.currentTarget));
+    const values = formValues(event.currentTarget);
+    navigate("/cases", { ...values, search: values.search?.trim() });
+  };
+  /** @type {InputHandler} */
+  const type = ({ currentTarget: input }) => {
+    setSearch(input.value);
+    // The box's own button for clearing it submits nothing.
+    if (!input.value) input.form?.requestSubmit();
   };
   return html`
     <form class="fields" role="search" onSubmit=${filter} onChange=${filter}>
@@ -63,7 +73,9 @@ function Filters({ query, procedures }) {
         <input
           type="search"
           name="search"
-          defaultValue=${query.search}
+          maxlength=${200}
+          value=${search}
+          onInput=${type}
           placeholder="Reference or surgeon"
         />
       <//>
@@ -104,7 +116,7 @@ function CaseRow({ summary, procedures }) {
       <td><a href="#/cases/${summary.id}">${caseName(summary)}</a></td>
       <td>${summary.surgeon ?? html`<span class="quiet">Not named</span>`}</td>
       <td>${procedures?.find(({ name }) => name === summary.procedure)?.title}</td>
-      <td class="nowrap">${day(summary.performed_on ?? summary.created_at)}</td>
+      <td class="nowrap">${operationDay(summary)}</td>
       <td><${JobState} job=${summary.job} /></td>
       <td>${score}</td>
     </tr>
@@ -127,7 +139,7 @@ function whyEmpty(query) {
 function CaseTable({ page: { items, error }, query, procedures }) {
   if (!items) return html`<${Waiting} error=${error} />`;
   if (!items.length) return html`<${Empty}>${whyEmpty(query)}<//>`;
-  const head = ["Case", "Surgeon", "Procedure", "Date", "Analysis", "Score (90% interval)"];
+  const head = ["Case", "Surgeon", "Procedure", "Operated on", "Analysis", "Score (90% interval)"];
   const rows = items.map(
     (each) => html`<${CaseRow} key=${each.id} summary=${each} procedures=${procedures} />`,
   );
@@ -137,7 +149,7 @@ function CaseTable({ page: { items, error }, query, procedures }) {
 /** @param {{ query: PageQuery }} props */
 export function CasesPage({ query }) {
   const page = usePages("/cases", query, ({ job }) => unfinished(job));
-  const { all, chosen } = useProcedure(query);
+  const all = useProcedures();
   const reads = may("viewer", "rater");
   const exportLinks = ["csv", "xlsx"].map((format) => {
     const address = url("/exports/cases", { ...query, format });
@@ -145,11 +157,9 @@ export function CasesPage({ query }) {
   });
   const listed = all?.find(({ name }) => name === (query.procedure ?? page.items?.[0]?.procedure));
   const nextStep = listed && html`<${NextStep} key=${listed.name} procedure=${listed} />`;
-  const upload =
-    chosen && html`<${Upload} procedures=${all} procedure=${chosen.name} onDone=${page.reload} />`;
   return html`
     <${Title} text="Cases">${reads && exportLinks}<//>
-    ${reads && !session.user?.surgeon && nextStep} ${may("uploader") && upload}
+    ${reads && !session.user?.surgeon && nextStep} ${may("uploader") && html`<${Upload} />`}
     <${Card}>
       <${Filters} query=${query} procedures=${all} />
       <${CaseTable} page=${page} query=${query} procedures=${all} />

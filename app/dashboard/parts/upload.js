@@ -1,185 +1,151 @@
-// Resumable upload of one case's files.
+// The form in which a case's files are chosen and ordered, and its details filled in.
 import { useState } from "../vendor/preact-hooks.js";
-import { call, csrfHeader, request, session, url, useAction } from "../api.js";
+import { messageOf } from "../api.js";
 import { html } from "../html.js";
-import { DifficultyField } from "./difficulty.js";
-import { Card, Field, formValues, percent, Problem, ProcedureSelect } from "../ui.js";
+import { Card, Problem } from "../ui.js";
+import { CaseFields } from "./fields.js";
+import { addParts, changeDetails, changeParts, submitDraft, useOutbox } from "./outbox.js";
+import { partOf } from "./sending.js";
 
-/** @import { DetailedError } from "tus-js-client" */
-/** @import { Procedure } from "#schema" */
 /** @import { FormHandler, InputHandler } from "#types" */
+/** @import { Values } from "./fields.js" */
+/** @import { Draft } from "./outbox.js" */
 
-const CHUNK_BYTES = 32 * 2 ** 20;
-const RETRY_DELAYS = [0, 1000, 3000, ...Array(60).fill(10000)];
+/** @param {number} bytes */
+export function fileSize(bytes) {
+  if (bytes < 1e6) return `${Math.ceil(bytes / 1e3)} kB`;
+  return bytes < 1e9 ? `${(bytes / 1e6).toFixed(1)} MB` : `${(bytes / 1e9).toFixed(1)} GB`;
+}
 
 /**
- * Sorts by name, with "part2" before "part10".
+ * Sorts by name, with "part2" before "part10", and "case.mp4" before "case-2.mp4".
  * @param {FileList | null | undefined} files
  */
 function inOrder(files) {
-  return [...(files ?? [])].sort((a, b) =>
-    a.name.localeCompare(b.name, undefined, { numeric: true }),
+  /** @param {File} file */
+  const stem = (file) => file.name.replace(/\.[^.]*$/, "");
+  return [...(files ?? [])].sort(
+    (a, b) =>
+      stem(a).localeCompare(stem(b), undefined, { numeric: true }) || a.name.localeCompare(b.name),
   );
 }
 
-/**
- * Finds an interrupted upload again, with nothing kept in the browser and no file name sent.
- * @param {File} file
- * @param {File[]} files All the files of the case.
- */
-async function fingerprint(file, files) {
-  const ends = await new Blob([file.slice(0, 65536), file.slice(-65536)]).arrayBuffer();
-  const hash = new Uint8Array(ends).reduce((sum, byte) => (Math.imul(sum, 31) + byte) >>> 0, 7);
-  return [hash, file.size, file.lastModified, files.length, files[0].size].join("-");
-}
-
-/**
- * Returns the server's reason for a failed upload, if it gave one.
- * @param {Error | DetailedError} error
- * @returns {string}
- */
-function reasonFor(error) {
-  const body = "originalResponse" in error ? error.originalResponse?.getBody() : undefined;
-  if (body?.startsWith("{")) return JSON.parse(body).detail;
-  return "The connection was lost. Upload again to resume.";
-}
-
-/**
- * Sends one file, or what is left of it, and returns the id of its upload.
- * @param {File} file
- * @param {File[]} files All the files of the case.
- * @param {(bytes: number) => void} onProgress
- */
-async function send(file, files, onProgress) {
-  const created = await request("POST", url("/uploads"), null, {
-    "Tus-Resumable": "1.0.0",
-    "Upload-Length": String(file.size),
-    "Upload-Metadata": "hold",
-    "Idempotency-Key": await fingerprint(file, files),
-  });
-  const address = created.headers.get("Location");
-  if (!address) throw new Error("The server did not say where to send the file.");
-  await new Promise((resolve, reject) => {
-    const upload = new tus.Upload(file, {
-      uploadUrl: address,
-      headers: csrfHeader(),
-      chunkSize: CHUNK_BYTES,
-      retryDelays: RETRY_DELAYS,
-      storeFingerprintForResuming: false,
-      onProgress,
-      onSuccess: resolve,
-      onError: (error) => reject(new Error(reasonFor(error))),
-    });
-    upload.start();
-  });
-  return address.split("/").pop();
-}
-
-/** @param {File[]} files */
-const totalBytes = (files) => files.reduce((sum, file) => sum + file.size, 0);
-
-/** @param {{ files: File[], onChoose: (files: File[]) => void }} props */
-function DropZone({ files, onChoose }) {
+/** @param {{ target: Draft, heading: string, hint?: string }} props */
+export function DropZone({ target, heading, hint }) {
   const [hovering, setHovering] = useState(false);
+  const [problem, setProblem] = useState("");
+  /** @param {FileList | null | undefined} files */
+  async function add(files) {
+    const read = await Promise.allSettled(inOrder(files).map(partOf));
+    const failures = read.filter((each) => each.status === "rejected");
+    const parts = read.filter((each) => each.status === "fulfilled").map(({ value }) => value);
+    setProblem(failures.map(({ reason }) => messageOf(reason)).join(" "));
+    addParts(target, parts);
+  }
   /** @param {DragEvent} event */
   const drag = (event) => {
     event.preventDefault(); // or the browser would open the file itself
     setHovering(event.type === "dragover");
-    if (event.type === "drop") onChoose(inOrder(event.dataTransfer?.files));
+    if (event.type === "drop") add(event.dataTransfer?.files);
   };
   /** @type {InputHandler} */
   const choose = ({ currentTarget: input }) => {
-    onChoose(inOrder(input.files));
+    add(input.files);
     input.value = ""; // so that the same file can be chosen again
   };
-
-  let heading = "Drop a video here, or choose one";
-  let detail = "Several files make one operation.";
-  if (files.length) {
-    const size = `${(totalBytes(files) / 1e6).toFixed(1)} MB`;
-    heading = files.map((file) => file.name).join(", ");
-    detail = files.length > 1 ? `One case, in this order. ${size}` : size;
-  }
   return html`
     <label
-      class="drop ${hovering ? "hovering" : ""}"
+      class="drop ${hovering ? "hovering" : ""} ${target.parts.length ? "slim" : ""}"
       onDragOver=${drag}
       onDragLeave=${drag}
       onDrop=${drag}
     >
       <input type="file" class="hidden" multiple onChange=${choose} />
       <strong>${heading}</strong>
-      <span class="quiet">${detail}</span>
+      <span class="quiet">${hint}</span>
     </label>
+    <${Problem} text=${problem} />
   `;
 }
 
-/** @param {{ procedures: Procedure[] | undefined, procedure: string, onDone: () => void }} props */
-export function Upload({ procedures, procedure, onDone }) {
-  const [files, setFiles] = useState(/** @type {File[]} */ ([]));
-  const [progress, setProgress] = useState(/** @type {number | null} */ (null));
-  const [outcome, setOutcome] = useState("");
-  const [act, error] = useAction();
-
-  /** @type {FormHandler} */
-  const submit = act(async ({ currentTarget: form }) => {
-    const details = formValues(form);
-    const total = totalBytes(files);
-    const uploads = [];
-    let sent = 0;
-    setOutcome("");
-    setProgress(0);
-    try {
-      for (const file of files) {
-        uploads.push(await send(file, files, (bytes) => setProgress((sent + bytes) / total)));
-        sent += file.size;
-      }
-      const made = await call("POST", url("/cases/from-uploads"), { ...details, uploads });
-      setOutcome(
-        made.duplicate
-          ? "That video was already a case, so nothing was added."
-          : "Uploaded. The case is in the list below.",
-      );
-    } finally {
-      setProgress(null);
-    }
-    // The surgeon and the date stay, as the next case often shares them.
-    setFiles([]);
-    for (const name of ["reference", "difficulty"]) {
-      const field = /** @type {HTMLInputElement | null} */ (form.elements.namedItem(name));
-      if (field) field.value = "";
-    }
-    onDone();
-  });
-
-  const surgeonField = html`
-    <${Field} label="Surgeon"><input name="surgeon" maxlength=${200} /><//>
-  `;
-  const progressBar =
-    progress !== null &&
-    html`
-      <span class="job">
-        <progress value=${progress} aria-label="Upload"></progress>
-        ${percent(progress)}
-      </span>
+/** @param {{ target: Draft }} props */
+function Parts({ target }) {
+  const { parts } = target;
+  /**
+   * @param {number} from
+   * @param {number} to
+   */
+  function move(from, to) {
+    changeParts(target, parts.toSpliced(from, 1).toSpliced(to, 0, parts[from]));
+  }
+  const rows = parts.map((part, index) => {
+    const name = part.file?.name ?? "A file to choose again";
+    const remove = () => changeParts(target, parts.toSpliced(index, 1));
+    const arrows = html`
+      <button
+        type="button"
+        aria-label="Move ${name} earlier"
+        disabled=${index === 0}
+        onClick=${() => move(index, index - 1)}
+      >
+        ↑
+      </button>
+      <button
+        type="button"
+        aria-label="Move ${name} later"
+        disabled=${index === parts.length - 1}
+        onClick=${() => move(index, index + 1)}
+      >
+        ↓
+      </button>
     `;
+    return html`
+      <li key=${part.fingerprint}>
+        <span class="name">${name} <span class="quiet nowrap">${fileSize(part.size)}</span></span>
+        ${parts.length > 1 && arrows}
+        <button type="button" aria-label="Remove ${name}" onClick=${remove}>Remove</button>
+      </li>
+    `;
+  });
+  return html`<ol class="parts" aria-label="Files">
+    ${rows}
+  </ol>`;
+}
+
+/**
+ * Edits a case that has not been made yet: the draft, or one that is being uploaded.
+ * @param {{ target: Draft, label: string, action: string, onSubmit: () => void }} props
+ */
+export function CaseForm({ target, label, action, onSubmit }) {
+  /** @type {FormHandler} */
+  const submit = (event) => {
+    event.preventDefault();
+    if (target.parts.length) onSubmit();
+  };
+  /** @param {Partial<Values>} changes */
+  const edit = (changes) => changeDetails(target, changes);
+  const count = target.parts.length;
+  const heading = count ? "Add another part" : "Drop a video here, or choose one";
+  const hint = count > 1 ? "One operation, in this order." : "Several files make one operation.";
+  return html`
+    <form class="upload" aria-label=${label} onSubmit=${submit}>
+      <div>
+        ${count > 0 && html`<${Parts} target=${target} />`}
+        <${DropZone} target=${target} heading=${heading} hint=${hint} />
+      </div>
+      <div class="fields">
+        <${CaseFields} values=${target.details} onChange=${edit} />
+        <button class="primary" disabled=${!count}>${action}</button>
+      </div>
+    </form>
+  `;
+}
+
+export function Upload() {
+  const { draft } = useOutbox();
   return html`
     <${Card} title="Add a case">
-      <form class="upload" onSubmit=${submit}>
-        <${DropZone} files=${files} onChoose=${setFiles} />
-        <div class="fields">
-          <${ProcedureSelect} all=${procedures} value=${procedure} />
-          ${!session.user?.surgeon && surgeonField}
-          <${Field} label="Reference"><input name="reference" maxlength=${200} /><//>
-          <${Field} label="Date"><input name="performed_on" type="date" /><//>
-          ${!session.user?.surgeon && html`<${DifficultyField} />`}
-          <button class="primary" disabled=${!files.length || progress !== null}>Upload</button>
-        </div>
-        <div class="whole" role="status">
-          ${progressBar} ${outcome}
-          <${Problem} text=${error} />
-        </div>
-      </form>
+      <${CaseForm} target=${draft} label="Add a case" action="Upload" onSubmit=${submitDraft} />
     <//>
   `;
 }
