@@ -59,7 +59,7 @@ def _settings() -> "Settings":
 
 def _setup(file: Path | None) -> "Setup | None":
     from app.cases.setup_schemas import Setup
-    from app.sheets.grid import as_text
+    from app.sheets.text_files import as_text
 
     return Setup.model_validate_json(as_text(file.read_bytes())) if file else None
 

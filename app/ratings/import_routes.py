@@ -1,19 +1,20 @@
 """Routes that import ratings and event labels from sheets."""
 
+from itertools import islice
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 
 from app.accounts.access import Rater
-from app.core.errors import Refusal
 from app.core.schemas import Name
 from app.http.bodies import RawBody, raw_body_of
 from app.http.dependencies import Backend
-from app.ratings.labels import save_events, save_rating
+from app.ratings.event_labels import count_labels_by_others, replace_own_labels
+from app.ratings.labels import check_may_rate, save_rating
 from app.ratings.schemas import EventsImport, ImportedRating, ImportedSpan, RatingsImport
-from app.sheets.events import read_spans, spans_by_case
+from app.sheets.events import read_events
 from app.sheets.importing import CaseFinder
-from app.sheets.ratings import read_ratings
+from app.sheets.ratings import count_replaced, read_ratings
 
 router = APIRouter(prefix="/v1/imports", tags=["imports"])
 
@@ -36,27 +37,30 @@ def import_ratings(
     procedure: OfProcedure = None,
     dry_run: DryRun = False,
 ) -> RatingsImport:
-    """Import ratings from CSV or xlsx, all or nothing."""
-    with service.transaction() as session:
+    """Import ratings from CSV or xlsx, all or nothing. A refusal lists each cell at fault."""
+    check_may_rate(key)
+    # Reading can take long, and Postgres ends a transaction that is left idle.
+    with service.reading() as session:
         find_case = CaseFinder(session, key, procedure)
-        ratings, table = read_ratings(body, find_case, key, rater or key.name)
-        if not ratings:
-            raise Refusal("The sheet holds no rating.")
-        case_ids = {case_id for case_id, _ in ratings}
+        sheet = read_ratings(body, find_case, key, rater)
+    case_ids = {case_id for case_id, _ in sheet.ratings}
+    with service.transaction() as session:
         if not dry_run:
             request.state.audited_ids = case_ids
-            find_case.lock_all()
-            for case_id, rating in ratings:
+            find_case.lock(session, case_ids)
+        replaced = count_replaced(session, sheet, key)
+        if not dry_run:
+            for (case_id, _), rating in sheet.ratings.items():
                 save_rating(session, case_id, rating, key.name)
+    first = islice(sheet.ratings.items(), SHOWN)
     return RatingsImport(
         dry_run=dry_run,
         format="sheet",
         cases=len(case_ids),
-        imported=len(ratings),
-        ignored_columns=table.ignored_columns,
-        first=[
-            ImportedRating(case_id=case_id, **dict(rating)) for case_id, rating in ratings[:SHOWN]
-        ],
+        imported=len(sheet.ratings),
+        replaced=replaced,
+        ignored_columns=sheet.ignored_columns,
+        first=[ImportedRating(case_id=case_id, **dict(rating)) for (case_id, _), rating in first],
     )
 
 
@@ -76,26 +80,29 @@ def import_events(
     procedure: OfProcedure = None,
     dry_run: DryRun = False,
 ) -> EventsImport:
-    """Import event labels, all or nothing. They replace the labels of each case in the file.
+    """Import event labels, all or nothing. They replace your own labels of each case in the file.
 
-    Reads CSV, xlsx, Cholec80 phase files, JIGSAWS transcriptions and MultiBypass140 JSON.
+    Reads CSV and xlsx, the exports of BORIS and ELAN, Cholec80 phase files, JIGSAWS transcriptions
+    and MultiBypass140 JSON. A refusal lists each cell at fault.
     """
-    with service.transaction() as session:
+    with service.reading() as session:
         find_case = CaseFinder(session, key, procedure)
-        table, file_format = read_spans(body, fps, find_case(case)[1] if case else None)
-        if not (spans := spans_by_case(table, find_case, case, session)):
-            raise Refusal("The file holds no event.")
+        labels, file = read_events(body, fps, find_case, case, session)
+    with service.transaction() as session:
         if not dry_run:
-            request.state.audited_ids = set(spans)
-            find_case.lock_all()
-            for case_id, case_spans in spans.items():
-                save_events(session, case_id, case_spans)
-    all_spans = [(case_id, span) for case_id, case_spans in spans.items() for span in case_spans]
+            request.state.audited_ids = set(labels)
+            find_case.lock(session, labels)
+            for case_id, spans in labels.items():
+                replace_own_labels(session, case_id, spans, key.name)
+        kept_labels = count_labels_by_others(session, labels.keys(), key.name)
+    every_span = ((case_id, span) for case_id, spans in labels.items() for span in spans)
+    first = islice(every_span, SHOWN)
     return EventsImport(
         dry_run=dry_run,
-        format=file_format,
-        cases=len(spans),
-        imported=len(all_spans),
-        ignored_columns=table.ignored_columns,
-        first=[ImportedSpan(case_id=case_id, **dict(span)) for case_id, span in all_spans[:SHOWN]],
+        format=file.format,
+        cases=len(labels),
+        imported=sum(map(len, labels.values())),
+        kept_labels=kept_labels,
+        ignored_columns=file.ignored_columns,
+        first=[ImportedSpan(case_id=case_id, **dict(span)) for case_id, span in first],
     )

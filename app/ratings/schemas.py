@@ -88,6 +88,7 @@ class ImportedRating(NewRating):
 
 
 class RatingsImport(ImportResult):
+    replaced: int = Field(description="Earlier ratings by the same raters that the import changes.")
     first: list[ImportedRating] = Field(description="The first 20, as they were understood.")
 
 

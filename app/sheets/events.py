@@ -1,162 +1,140 @@
-"""Reads event labels: a sheet of spans, or a Cholec80, JIGSAWS or MultiBypass140 file."""
+"""Checks the event labels of a file against their cases."""
 
-import re
 from collections import defaultdict
 from functools import cache, partial
-from itertools import groupby, pairwise
 from uuid import UUID
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
 from sqlalchemy.orm import Session
 
-from app.core.errors import Refusal, describe_invalid
-from app.core.schemas import Seconds
+from app.cases.length import known_length
+from app.core.errors import Refusal
 from app.procedures.catalogue import match_name
-from app.procedures.schemas import Procedure, plain_spelling
-from app.ratings.labels import check_starts_in_video, known_length
+from app.procedures.schemas import plain_spelling
+from app.ratings.event_labels import check_ends_in_video
 from app.ratings.schemas import MAX_EVENT_LABELS, EventSpan
-from app.sheets.grid import Row, Table, as_text, is_workbook, read_table
-from app.sheets.importing import CASE_HEADINGS, CaseFinder
-from app.sheets.values import decimal_mark, number, seconds
+from app.sheets.cells import Entry
+from app.sheets.event_formats import read_spans
+from app.sheets.importing import CaseFinder, FoundCase, NoSuchCase
+from app.sheets.spans import SheetSpan, SheetSpans
+from app.sheets.values import Marks, TimeUnit, is_clock, seconds_in_unit
 
-CHOLEC80_FPS, JIGSAWS_FPS = 25, 30
-HEADINGS = {
-    "case": CASE_HEADINGS,
-    "event": ("event", "phase", "gesture", "step", "label"),
-    "start": ("start", "start time", "start seconds", "begin", "from"),
-    "end": ("end", "end time", "end seconds", "stop", "to"),
-    "frame": ("frame",),
-}
-NEEDS = "the columns `event`, `start` and `end`, in seconds or h:mm:ss"
-_TRANSCRIPTION = re.compile(r"\s*\d+[ \t]+\d+[ \t]+G\d+\s", re.IGNORECASE)
-_SECONDS = TypeAdapter(Seconds)
+DAY = 24 * 3600
 
 
-class _BypassSpan(BaseModel):
-    start: float
-    end: float
-    label_name: str
+def read_events(
+    data: bytes, fps: float | None, find_case: CaseFinder, case_name: str | None, session: Session
+) -> tuple[dict[UUID, list[EventSpan]], SheetSpans]:
+    """Returns the checked event labels by the id of their case, and the file as it was read.
 
-
-class _Bypass(BaseModel):
-    phases: list[_BypassSpan]
-    steps: list[_BypassSpan] = []
-
-
-def read_spans(data: bytes, fps: float | None, procedure: Procedure | None) -> tuple[Table, str]:
-    """Reads any known format as a table of `event`, `start` and `end`, and names the format."""
-    if not is_workbook(data):
-        text = as_text(data)
-        if text.lstrip().startswith("{"):
-            return _from_multibypass(text, procedure), "multibypass"
-        if _TRANSCRIPTION.match(text + "\n"):
-            return _from_transcription(text, fps or JIGSAWS_FPS), "jigsaws"
-    table = read_table(data, HEADINGS, _suffices, NEEDS)
-    if {"start", "end"} <= table.columns.keys():
-        return table, "sheet"
-    return _from_frames(table, fps or CHOLEC80_FPS), "cholec80"
-
-
-def _suffices(fields: set[str]) -> bool:
-    """Returns whether these fields make a header, of spans or of one phase for each frame."""
-    return fields >= {"event", "start", "end"} or fields == {"event", "frame"}
-
-
-def _spans(rows: list[Row], header: list[str], event: int, start: int, end: int) -> Table:
-    return Table(header, {"event": event, "start": start, "end": end}, rows, None)
-
-
-def _from_transcription(text: str, fps: float) -> Table:
-    """Reads a JIGSAWS transcription, whose lines give a first frame, a last and a gesture."""
-    table = _spans([], ["first frame", "last frame", "gesture"], 2, 0, 1)
-    for row in (
-        Row(n, line.split()) for n, line in enumerate(text.splitlines(), 1) if line.strip()
-    ):
-        with table.at(row):
-            if len(row.cells) != len(table.header):
-                raise Refusal("A line must give the first frame, the last frame and the gesture.")
-            first, last, gesture = row.cells
-            table.rows.append(
-                Row(row.number, [number(first) / fps, (number(last) + 1) / fps, gesture])
-            )
-    return table
-
-
-def _from_frames(frames: Table, fps: float) -> Table:
-    """Joins Cholec80's rows, each a frame and its phase, into spans.
-
-    A file may list every frame, or every so many.
+    `case_name` is the case of a file that names none. One refusal lists all of the file's faults.
     """
-    numbers: list[float] = []
-    for row in frames.rows:
-        try:
-            numbers.append(number(frames.cell(row, "frame")))
-            if len(numbers) > 1 and numbers[-1] <= numbers[-2]:
-                raise Refusal("The frames must rise from row to row.")
-        except Refusal:
-            with frames.at(row, "frame"):  # not around every row: there may be a million
-                raise
-    step = min((later - earlier for earlier, later in pairwise(numbers)), default=1)
-    width = len(frames.header)
-    table = _spans([], [*frames.header, "start", "end"], frames.columns["event"], width, width + 1)
-    # A frame's number less its position stays the same along a run with no frames missing.
-    runs = groupby(
-        range(len(numbers)), lambda n: (frames.text(frames.rows[n], "event"), numbers[n] - n * step)
-    )
-    for (event, _), run in runs:
-        first, *rest = run
-        times = [numbers[first] / fps, (numbers[first] + (len(rest) + 1) * step) / fps]
-        table.rows.append(Row(frames.rows[first].number, [*[event] * width, *times]))
-    return table
+    named = find_case(case_name) if case_name else None
+    procedures = [named.procedure] if named else find_case.procedures.values()
+    known_events = {plain_spelling(event) for each in procedures for event in each.events}
+    found = read_spans(data, fps, known_events, case_is_named=named is not None)
+    if not named and any(span.case is None for span in found.spans):
+        raise Refusal("The file has no `case` column, so name its case with --case (?case=).")
+
+    checker = _SpanChecker(found, find_case, named, session)
+    labels: defaultdict[UUID, list[EventSpan]] = defaultdict(list)
+    for span in found.spans:
+        case = checker.case_of(span)
+        if (label := checker.label_of(span, case)) and case:
+            labels[case.id].append(label)
+            if len(labels[case.id]) == MAX_EVENT_LABELS + 1:
+                message = f"A case may have {MAX_EVENT_LABELS:,} event labels at most."
+                found.faults.add(span.event, message)
+    found.faults.refuse_if_any()
+    if not labels:
+        raise Refusal("The file holds no event.")
+    return labels, found
 
 
-def _from_multibypass(text: str, procedure: Procedure | None) -> Table:
-    """Reads MultiBypass140's JSON, whose times are in milliseconds.
+class _SpanChecker:
+    """Checks each cell of a file's spans. Where one is at fault, it records that and gives None."""
 
-    The steps are read only for a procedure that defines some of them.
-    """
-    try:
-        labels = _Bypass.model_validate_json(text)
-    except ValidationError as error:
-        raise Refusal(
-            f"This is not a MultiBypass140 file. {describe_invalid(error.errors())}"
-        ) from None
-    known = {plain_spelling(event) for event in procedure.events} if procedure else set()
-    with_steps = any(plain_spelling(step.label_name) in known for step in labels.steps)
-    spans = labels.phases + labels.steps if with_steps else labels.phases
-    rows = [Row(n, [s.label_name, s.start / 1000, s.end / 1000]) for n, s in enumerate(spans, 1)]
-    unused = ["steps"] if labels.steps and not with_steps else []
-    return _spans(rows, ["label_name", "start", "end", *unused], 0, 1, 2)
+    def __init__(
+        self, found: SheetSpans, find_case: CaseFinder, named: FoundCase | None, session: Session
+    ) -> None:
+        self._found = found
+        self._faults = found.faults
+        self._find_case = find_case
+        self._named = named
+        self._length_of = cache(partial(known_length, session))
+        self._case_names = {span.case.text for span in found.spans if span.case}
+        times = [entry.value for span in found.spans for entry in (span.start, span.end)]
+        self._marks = Marks.of(times, found.usual_decimal)
+        self._has_clock_times = any(map(is_clock, times))
+        self._cases_past_one_second = {
+            span.case and span.case.text for span in found.spans if not self._ends_at_once(span)
+        }
 
-
-def spans_by_case(
-    table: Table, find_case: CaseFinder, only_case: str | None, session: Session
-) -> dict[UUID, list[EventSpan]]:
-    """Checks every row of the table, and returns the event labels by the id of their case."""
-    if not only_case and "case" not in table.columns:
-        raise Refusal("The file has no `case` column, so the case must be named with it.")
-    times = (table.cell(row, field) for row in table.rows for field in ("start", "end"))
-    decimal = decimal_mark(times, table.separator)
-    # `id` may well number the events, so beside a named case it is not taken for one.
-    by_row = "case" in table.columns and not (
-        only_case and plain_spelling(table.header[table.columns["case"]]) == "id"
-    )
-    length_of = cache(partial(known_length, session))
-    spans: defaultdict[UUID, list[EventSpan]] = defaultdict(list)
-    for row in table.rows:
-        with table.at(row, "case"):
-            case, procedure = find_case(table.text(row, "case") if by_row else only_case or "")
-            if only_case and case.id != find_case(only_case)[0].id:
+    def case_of(self, span: SheetSpan) -> FoundCase | None:
+        if span.case is None:
+            return self._named
+        with self._faults.at(span.case):
+            try:
+                case = self._find_case(span.case.text)
+            except NoSuchCase as unknown:
+                if not self._found.own_case_names:
+                    raise
+                if len(self._case_names) > 1:
+                    raise Refusal(f"{unknown} Rename it, or export it alone.") from None
+                if not self._named:
+                    raise Refusal(f"{unknown} Name the case with --case (?case=).") from None
+                return self._named
+            if self._named and case.id != self._named.id:
                 raise Refusal("This row is of another case than the one named.")
-        with table.at(row, "event"):
-            event = match_name(table.text(row, "event"), procedure.events, "event")
-            if len(spans[case.id]) == MAX_EVENT_LABELS:
-                raise Refusal(f"A case may have {MAX_EVENT_LABELS:,} event labels at most.")
-        with table.at(row, "start"):
-            start = _SECONDS.validate_python(seconds(table.cell(row, "start"), decimal))
-            check_starts_in_video(start, length_of(case.id))
-        with table.at(row, "end"):
-            spans[case.id].append(
-                EventSpan(event=event, start=start, end=seconds(table.cell(row, "end"), decimal))
+            return case
+        return None
+
+    def label_of(self, span: SheetSpan, case: FoundCase | None) -> EventSpan | None:
+        """Returns a span's label. The times are checked even if the case is not known."""
+        event = None
+        if case:
+            with self._faults.at(span.event):
+                event = match_name(span.event.text, case.procedure.events, "event")
+        start = self._time(span.start, self._found.start_unit)
+        end = self._time(span.end, self._found.end_unit)
+        if start is None or end is None:
+            return None
+        with self._faults.at(span.end):
+            if end <= start:
+                raise Refusal("The end must be after the start.")
+            self._check_not_fractions_of_a_day(span, start, end)
+            if case:
+                check_ends_in_video(end, self._length_of(case.id))
+            return EventSpan(event=event, start=start, end=end) if event else None
+        return None
+
+    def _time(self, entry: Entry, unit: TimeUnit) -> float | None:
+        with self._faults.at(entry):
+            time = seconds_in_unit(entry.value, unit, self._marks)
+            if not 0 <= time <= DAY:
+                raise Refusal(f"A time must be from 0 to 24 hours, and this is {time:g} s.")
+            return time
+        return None
+
+    def _ends_at_once(self, span: SheetSpan) -> bool:
+        try:
+            return seconds_in_unit(span.end.value, self._found.end_unit, self._marks) < 1
+        except Refusal:
+            return False
+
+    def _check_not_fractions_of_a_day(self, span: SheetSpan, start: float, end: float) -> None:
+        """Refuses what a spreadsheet's times become once they lose their format.
+
+        Such a number is below 1. It is believed as seconds only among other numbers of seconds:
+        its case goes on for longer, and the event does not end at once on an endless decimal.
+        """
+        entries = ((span.start, start), (span.end, end))
+        small = [time for entry, time in entries if 0 < time < 1 and not is_clock(entry.value)]
+        if not small or not self._found.typed_times:
+            return
+        case_goes_on = (span.case and span.case.text) in self._cases_past_one_second
+        ends_oddly = end < 1 and round(end, 3) != end
+        if self._has_clock_times or ends_oddly or not case_goes_on:
+            raise Refusal(
+                f"{small[-1]:g} looks like a fraction of a day, which is how a spreadsheet stores "
+                f"{small[-1] * DAY:.6g} s. Format the times as h:mm:ss, or write seconds."
             )
-    return spans

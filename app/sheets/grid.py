@@ -1,212 +1,187 @@
 """Finds the table in a CSV or xlsx file: its header, wherever that is, and its rows."""
 
-import csv
-import io
 import re
-import warnings
-import zipfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
-from datetime import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
 
-from charset_normalizer import from_bytes
-from openpyxl import load_workbook
-from openpyxl.utils import get_column_letter
-from pydantic import ValidationError
-
-from app.core.errors import Refusal, describe_invalid
+from app.core.errors import Refusal
 from app.procedures.schemas import plain_spelling
+from app.sheets.cells import Entry, Grid, Row
+from app.sheets.faults import Faults
+from app.sheets.text_files import codec_of, csv_grids, lines_of
+from app.sheets.workbooks import worksheet_grids
 
 MAX_BYTES = 50_000_000
-MAX_UNPACKED_BYTES = 300_000_000
 MAX_ROWS = 2_200_000  # a day of per-frame labels
-MAX_COLUMNS = 200
-END_MARK = "\uffff"  # not a character, so no sheet's text holds it
+MAX_RECORDS = 200_000  # rows of ratings or of events, which are all held in memory
+MAX_COLUMNS = 16_384  # as in Excel
 HEADER_WITHIN = 50  # rows
 HARMLESS_SUFFIX = re.compile(r"[(\[](\d+\W{1,3}\d+|s|sec|seconds|h+:mm:ss)[)\]]$", re.IGNORECASE)
 
-Cell = object  # text, or what a spreadsheet typed: a number, a time or a date
 Aliases = Mapping[str, Sequence[str]]  # each field's possible headings, the likeliest first
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
-    number: int
-    cells: Sequence[Cell]
+class NoHeader(Refusal):
+    """No row near the top of the file is the header of a known kind of table."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A kind of table: its fields' headings, and which sets of fields make a row its header."""
+
+    name: str
+    aliases: Aliases
+    suffices: Callable[[set[str]], bool]
 
 
 @dataclass
 class Table:
-    """A sheet's header and rows. `columns` gives the index of each field that was recognised."""
+    """A sheet's header, and the rows below it, which can be read only once."""
 
-    header: list[str]
-    columns: dict[str, int]
-    rows: list[Row]
-    separator: str | None
-    header_row: int = 0
+    layout: Layout
+    header: dict[int, str]  # each column's heading, by its index
+    columns: dict[str, int]  # the index of each field that was recognised
+    header_row: int
+    preamble: list[Row]  # the rows above the header
+    grid: Grid
+    faults: Faults = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.faults = Faults(self.header)
 
     @property
-    def ignored_columns(self) -> list[str]:
-        used = self.columns.values()
-        return [name for index, name in enumerate(self.header) if name and index not in used]
+    def unused(self) -> dict[int, str]:
+        """The headings of the columns that hold no known field, by their index."""
+        used = set(self.columns.values())
+        return {index: name for index, name in self.header.items() if index not in used}
 
-    def cell(self, row: Row, field: str) -> Cell:
-        """Returns the row's cell for a field, or an empty string where there is nothing."""
-        index = self.columns.get(field)
-        return "" if index is None or index >= len(row.cells) else row.cells[index]
+    def entry(self, row: Row, field: str) -> Entry:
+        """Returns the row's cell for a field. Its value is an empty string if there is none."""
+        column = self.columns.get(field)
+        value = "" if column is None else row.cells.get(column, "")
+        return Entry(value, row.number, column)
 
-    def text(self, row: Row, field: str) -> str:
-        """Returns the row's cell for a field as text, a whole number with no decimal point."""
-        cell = self.cell(row, field)
-        return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
-
-    @contextmanager
-    def at(self, row: Row, *fields: str) -> Iterator[None]:
-        """Prefixes a refusal raised in the block with its row, and the first field's column.
-
-        Fields that the table lacks are passed over.
-        """
-        try:
-            yield
-        except (Refusal, ValidationError) as error:
-            indices = [self.columns[field] for field in fields if field in self.columns]
-            place = "".join(
-                f", column {get_column_letter(i + 1)} ({self.header[i]})" for i in indices[:1]
-            )
-            if isinstance(error, Refusal):
-                raise Refusal(f"Row {row.number}{place}: {error}", error.status) from None
-            raise Refusal(f"Row {row.number}{place}: {describe_invalid(error.errors())}") from None
+    def rows(self) -> Iterator[Row]:
+        """Yields the rows that hold something, but for repeats of the header."""
+        separator, last_column = self.grid.separator, max(self.header)
+        for row in self.grid.rows:
+            if row.number > MAX_ROWS:
+                raise _too_many_rows()
+            if not row.cells or row.cells == self.header:
+                continue
+            if separator and max(row.cells) > last_column:
+                self.faults.add(
+                    Entry("", row.number),
+                    f"It has more cells than the header. Is there a {separator!r} inside a number "
+                    "or a name, without quotes?",
+                )
+            else:
+                yield row
 
 
-def is_workbook(data: bytes) -> bool:
-    """Returns whether the data is an xlsx file. Refuses one too large, or an old .xls file."""
-    if len(data) > MAX_BYTES:
-        raise Refusal(f"A sheet may hold {MAX_BYTES:,} bytes at most.", 413)
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
-        raise Refusal("This is an old .xls file, or has a password. Save it as plain .xlsx or CSV.")
-    return data.startswith(b"PK\3\4")
+class SheetFile:
+    """A CSV or xlsx file that is within the limits."""
 
-
-def as_text(data: bytes) -> str:
-    """Decodes a file from one of the three encodings that spreadsheets save."""
-    decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if decoded is None:
-        raise Refusal("The file is not text. Save it as CSV (UTF-8) or .xlsx.")
-    return str(decoded).removeprefix("\ufeff")
-
-
-def read_table(
-    data: bytes, aliases: Aliases, suffices: Callable[[set[str]], bool], needs: str
-) -> Table:
-    """Returns the one table in a CSV or xlsx file, and refuses a file with none or several.
-
-    `suffices` says whether a row's fields make it the header; `needs` says that in words.
-    """
-    if is_workbook(data):
-        grids = _worksheets(data)
-    else:
-        text = as_text(data)
-        grids = [(separator, _csv_rows(text, separator)) for separator in ",;\t|"]
-    tables = [
-        t for separator, grid in grids if (t := _table_in(grid, separator, aliases, suffices))
-    ]
-    if not tables:
-        raise Refusal(f"No header was found in the first {HEADER_WITHIN} rows. It needs {needs}.")
-    if len(tables) > 1:
-        raise Refusal("Several worksheets hold such a table. Import a file with only one.")
-    return tables[0]
-
-
-def _csv_rows(text: str, separator: str) -> Iterator[Sequence[Cell]]:
-    # If the mark does not come out as a row, an open quote has swallowed the rest of the file.
-    lines = io.StringIO(f"{text}\n{END_MARK}", newline=None)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    try:
-        for number, row in enumerate(reader, 1):
-            if row == [END_MARK]:
-                return
-            if row and row[-1].endswith(END_MARK):
-                raise Refusal(f"Row {number} opens a quote that is never closed.")
-            yield row
-    except csv.Error as error:
-        raise Refusal(f"Line {reader.line_num} cannot be read: {error}.") from None
-
-
-def _worksheets(data: bytes) -> list[tuple[str | None, Iterable[Sequence[Cell]]]]:
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise Refusal(f"The workbook unpacks to over {MAX_UNPACKED_BYTES:,} bytes.", 413)
-        with (
-            warnings.catch_warnings(action="ignore"),
-            closing(load_workbook(io.BytesIO(data), read_only=True, data_only=True)) as book,
-        ):
-            return [(None, _sheet_rows(s)) for s in book.worksheets if s.sheet_state == "visible"]
-    except Refusal:
-        raise
-    except Exception:  # openpyxl raises many types for a malformed file
-        raise Refusal("The workbook cannot be read. Save it as .xlsx or CSV.") from None
-
-
-def _sheet_rows(sheet: Any) -> list[list[Cell]]:
-    sheet.reset_dimensions()  # some programs write wrong ones, which would hide rows
-    return [
-        [_typed(cell) for cell in row[:MAX_COLUMNS]] for row in islice(sheet.rows, MAX_ROWS + 1)
-    ]
-
-
-def _typed(cell: Any) -> Cell:
-    if isinstance(cell.value, time) and "s" not in cell.number_format.lower():
-        return f"{cell.value:%H:%M}"  # typed as two parts, and perhaps meant as minutes and seconds
-    return "" if cell.value is None else cell.value
-
-
-def _table_in(
-    grid: Iterable[Sequence[Cell]],
-    separator: str | None,
-    aliases: Aliases,
-    suffices: Callable[[set[str]], bool],
-) -> Table | None:
-    """Returns the table under the first row that suffices as a header, or None if none does."""
-    rows = (
-        Row(number, [cell.strip() if isinstance(cell, str) else cell for cell in cells])
-        for number, cells in enumerate(grid, 1)
-    )
-    for head in islice(rows, HEADER_WITHIN):
-        header = [str(cell) for cell in head.cells[:MAX_COLUMNS]]
-        if suffices(set(columns := _columns(header, aliases))):
-            break
-    else:
-        return None
-    table = Table(header, columns, [], separator, head.number)
-    spellings = [plain_spelling(name) for name in header]
-    for field, index in columns.items():
-        with table.at(head, field):
-            if spellings.count(spellings[index]) > 1:
-                raise Refusal("Two columns have this heading.")
-    for row in rows:
-        if row.number > MAX_ROWS:
-            raise Refusal(f"A sheet may hold {MAX_ROWS:,} rows at most.", 413)
-        if separator and any(row.cells[max(i for i, name in enumerate(header) if name) + 1 :]):
+    def __init__(self, data: bytes) -> None:
+        if len(data) > MAX_BYTES:
+            raise Refusal(f"A sheet may hold {MAX_BYTES:,} bytes at most.", 413)
+        if data.startswith(b"\xd0\xcf\x11\xe0"):
             raise Refusal(
-                f"Row {row.number} has more cells than the header. Is there a {separator!r} "
-                "inside a number or a name, without quotes?"
+                "This is an old .xls file, or has a password. Save it as plain .xlsx or CSV."
             )
-        if any(cell != "" for cell in row.cells) and row.cells != head.cells:
-            table.rows.append(row)
-    return table
+        if not data:
+            raise Refusal("The file is empty.")
+        self.data = data
+        self.codec: str | None = None  # a workbook has none
+        if not data.startswith(b"PK\3\4"):
+            if max(data.count(b"\n"), data.count(b"\r")) > MAX_ROWS:
+                raise _too_many_rows()
+            self.codec = codec_of(data)
+
+    def first_line(self) -> str:
+        """Returns the first line of text that is not blank, or nothing for a workbook."""
+        lines = lines_of(self.data, self.codec) if self.codec else ()
+        return next(filter(None, map(str.strip, lines)), "")
+
+    def grids(self) -> list[Grid]:
+        return csv_grids(self.data, self.codec) if self.codec else worksheet_grids(self.data)
+
+    def table(self, layouts: Sequence[Layout], needs: str) -> Table:
+        """Returns the file's one table, and refuses a file with none or several.
+
+        The first layout that fits is taken. `needs` says in words what a header must have.
+        """
+        tables, unreadable = [], []
+        for grid in self.grids():
+            try:
+                if table := _table_in(grid, layouts):
+                    tables.append(table)
+            except Refusal as refusal:
+                if grid.worksheet:
+                    raise
+                unreadable.append(refusal)  # perhaps only because the separator is another
+        if not tables and unreadable:
+            raise unreadable[0]
+        if not tables:
+            raise NoHeader(
+                f"No header was found in the first {HEADER_WITHIN} rows. It needs {needs}."
+            )
+        if len(tables) > 1:
+            names = ", ".join(str(table.grid.worksheet or "its text") for table in tables[:10])
+            raise Refusal(f"Several worksheets hold such a table ({names}). Import one at a time.")
+        _check_headings_differ(tables[0])
+        return tables[0]
 
 
-def _columns(header: list[str], aliases: Aliases) -> dict[str, int]:
+def check_record_count(count: int) -> None:
+    """Refuses a sheet once it has given more rows of ratings or events than may be held."""
+    if count > MAX_RECORDS:
+        raise Refusal(
+            f"A sheet may hold {MAX_RECORDS:,} ratings or events at most. Import it in parts.", 413
+        )
+
+
+def _too_many_rows() -> Refusal:
+    return Refusal(f"A sheet may hold {MAX_ROWS:,} rows at most.", 413)
+
+
+def _table_in(grid: Grid, layouts: Sequence[Layout]) -> Table | None:
+    """Returns the table under the first row that suffices as a header, or None if none does."""
+    preamble: list[Row] = []
+    for row in islice(grid.rows, HEADER_WITHIN):
+        if max(row.cells, default=0) >= MAX_COLUMNS:
+            raise Refusal(f"A sheet may have {MAX_COLUMNS:,} columns at most.", 413)
+        header = {index: str(cell) for index, cell in row.cells.items()}
+        for layout in layouts:
+            if layout.suffices(set(columns := _columns(header, layout.aliases))):
+                return Table(layout, header, columns, row.number, preamble, grid)
+        preamble.append(row)
+    return None
+
+
+def _columns(header: Mapping[int, str], aliases: Aliases) -> dict[str, int]:
     """Returns the index of each field that the header names by one of its aliases."""
-    # A range or "(s)" after a heading says nothing new. Any other unit must not be passed over.
-    spellings = [plain_spelling(HARMLESS_SUFFIX.sub("", name)) for name in header]
+    first_index = {spelling_of(name): index for index, name in reversed(list(header.items()))}
     columns: dict[str, int] = {}
-    for field, headings in aliases.items():
-        found = (spellings.index(s) for s in map(plain_spelling, headings) if s in spellings)
+    for field_name, headings in aliases.items():
+        found = (first_index[s] for s in map(plain_spelling, headings) if s in first_index)
         if (index := next((i for i in found if i not in columns.values()), None)) is not None:
-            columns[field] = index
+            columns[field_name] = index
     return columns
+
+
+def spelling_of(heading: str) -> str:
+    """Returns a heading as it is compared.
+
+    A range or "(s)" after it says nothing new. Any other unit must not be passed over.
+    """
+    return plain_spelling(HARMLESS_SUFFIX.sub("", heading))
+
+
+def _check_headings_differ(table: Table) -> None:
+    spellings = [plain_spelling(name) for name in table.header.values()]
+    for index in table.columns.values():
+        if spellings.count(plain_spelling(table.header[index])) > 1:
+            table.faults.add(Entry("", table.header_row, index), "Two columns have this heading.")
+    table.faults.refuse_if_any()

@@ -10,7 +10,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from app.core.errors import Refusal
-from app.sheets.grid import HEADER_WITHIN, Table, as_text, read_table
+from app.sheets.cells import Entry
+from app.sheets.faults import MAX_COUNTED
+from app.sheets.grid import HEADER_WITHIN, Layout, SheetFile, Table
+from app.sheets.text_files import as_text
 from app.sheets.values import BLANKS
 
 MAX_BYTES = 500_000_000  # an hour of 75 joints at 30 FPS
@@ -25,6 +28,7 @@ ALIASES = {
 }
 PARTS = {"lefthand": "left_hand", "righthand": "right_hand", "body": "body"}
 PARTS |= {"left": "left_hand", "right": "right_hand", "pose": "body"}
+LAYOUT = Layout("keypoints", ALIASES, lambda found: found >= ALIASES.keys() - {"z"})
 NEEDS = "the columns time (in seconds), part, joint, x, y and perhaps z"
 
 # For each part: its frames' times, its joints' names, and frames x joints x axes, NaN where lost.
@@ -41,59 +45,54 @@ def looks_like_sheet(head: bytes) -> bool:
 
 
 def read_keypoints(data: bytes) -> Keypoints:
-    """Reads a CSV or xlsx file of keypoints. A refusal names the row at fault, if one is."""
+    """Reads a CSV or xlsx file of keypoints. A refusal names the rows at fault, if any are."""
     if len(data) > MAX_BYTES:
         raise Refusal(f"Keypoints may take {MAX_BYTES:,} bytes at most.", 413)
-    rows = _cells(data)
+    table, rows = _workbook_cells(data) if data.startswith(b"PK\3\4") else _csv_cells(data)
+    named = pl.col(*table.columns)
+    rows = rows.with_columns(named.fill_null("").str.strip_chars(' \t"\xa0').str.to_lowercase())
+    heading = table.header[table.columns["time"]].lower()
+    rows = rows.filter(pl.any_horizontal(named != "") & (pl.col("time") != heading))
+
     part = pl.col("part").str.replace_all(r"[\W_]", "").replace_strict(PARTS, default=None)
-    _refuse_first(rows, part.is_null(), "part", "is not left_hand, right_hand or body")
-    _refuse_first(rows, pl.col("joint") == "", "joint", "names no joint")
+    _note_faults(table, rows, part.is_null(), "part", "is not left_hand, right_hand or body.")
+    _note_faults(table, rows, pl.col("joint") == "", "joint", "names no joint.")
     axes = [axis for axis in "xyz" if axis in rows.columns]
-    numeric = pl.col("time", *axes).str.replace_many({",": ".", "\u2212": "-"})
-    numbers = rows.select(numeric.cast(pl.Float64, strict=False).fill_nan(None))
-    for number in numbers:
-        lost = pl.col(number.name).is_in(BLANKS) & (number.name != "time")
-        wrong = ~lost & pl.lit(~(number.abs() < LARGEST).fill_null(False))
-        _refuse_first(rows, wrong, number.name, "is not a plain number")
+    numbers = _numbers(table, rows, ["time", *axes])
+    table.faults.refuse_if_any()
     rows = rows.with_columns(part, pl.col("joint").str.replace(r"[.,]0+$", ""), *numbers)
     if "z" in axes and rows["z"].is_null().all():
         axes.remove("z")
     elif "z" in axes:
         flat = pl.col("z").is_null() & pl.col("x").is_not_null() & pl.col("y").is_not_null()
-        _refuse_first(rows, flat, "part", "has no z here, and other rows have one")
+        _note_faults(table, rows, flat, "part", "has no z here, and other rows have one.")
+        table.faults.refuse_if_any()
     if (seen := rows.drop_nulls(axes)).is_empty():
         raise Refusal("The file holds no keypoint.")
     return {name: _frames(part_rows, axes) for (name,), part_rows in seen.group_by("part")}
 
 
-def _cells(data: bytes) -> pl.DataFrame:
-    """Returns the recognised columns as lower-case text, with each row's number."""
-    if data.startswith(b"PK\3\4"):
-        table = _table(data)
-        cells = {name: [table.text(row, name) for row in table.rows] for name in table.columns}
-        rows = pl.DataFrame(cells, dict.fromkeys(cells, pl.String))
-        rows = rows.with_columns(row=pl.Series([row.number for row in table.rows], dtype=pl.Int64))
-    else:
-        text = as_text(data).encode().replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        table = _table(b"".join(islice(io.BytesIO(text), HEADER_WITHIN)))
-        rows = _csv_cells(text, table)
-    named = pl.col(*table.columns)
-    rows = rows.with_columns(named.fill_null("").str.strip_chars(' \t"\xa0').str.to_lowercase())
-    heading = table.header[table.columns["time"]].lower()
-    return rows.filter(pl.any_horizontal(named != "") & (pl.col("time") != heading))
+def _workbook_cells(data: bytes) -> tuple[Table, pl.DataFrame]:
+    """Returns a workbook's table, and its recognised columns as text, with each row's number."""
+    table = SheetFile(data).table([LAYOUT], NEEDS)
+    schema = {"row": pl.Int64, **dict.fromkeys(table.columns, pl.String)}
+    texts = (
+        (row.number, *(table.entry(row, name).text for name in table.columns))
+        for row in table.rows()
+    )
+    return table, pl.DataFrame(texts, schema, orient="row")
 
 
-def _table(data: bytes) -> Table:
-    return read_table(data, ALIASES, lambda found: found >= ALIASES.keys() - {"z"}, NEEDS)
-
-
-def _csv_cells(text: bytes, table: Table) -> pl.DataFrame:
-    width = max(index for index, name in enumerate(table.header) if name) + 1
+def _csv_cells(data: bytes) -> tuple[Table, pl.DataFrame]:
+    """Returns a text file's table, and its recognised columns as text, with each row's number."""
+    text = as_text(data).encode().replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    table = SheetFile(b"".join(islice(io.BytesIO(text), HEADER_WITHIN))).table([LAYOUT], NEEDS)
+    width, separator = max(table.header) + 1, table.grid.separator or ","
     try:
         rows = pl.read_csv(
             text,
             has_header=False,
-            separator=table.separator or ",",
+            separator=separator,
             skip_rows=table.header_row,
             schema={f"column_{index + 1}": pl.String for index in range(width + 1)},
             truncate_ragged_lines=True,
@@ -105,18 +104,36 @@ def _csv_cells(text: bytes, table: Table) -> pl.DataFrame:
         raise Refusal("The rows cannot be read. Is there a quote that is never closed?") from None
     rows = rows.with_row_index("row", table.header_row + 1)
     extra = f"column_{width + 1}"
-    cause = f"is one cell more than the header has. Is there a {table.separator!r} inside a number"
-    _refuse_first(rows, pl.col(extra).str.strip_chars() != "", extra, cause, "?")
-    return rows.select("row", **{name: f"column_{i + 1}" for name, i in table.columns.items()})
+    cause = f"makes more cells than the header has. Is there a {separator!r} inside a number?"
+    _note_faults(table, rows, pl.col(extra).str.strip_chars() != "", extra, cause)
+    return table, rows.select("row", **{n: f"column_{i + 1}" for n, i in table.columns.items()})
 
 
-def _refuse_first(
-    rows: pl.DataFrame, wrong: pl.Expr, column: str, cause: str, end: str = "."
-) -> None:
-    """Refuses the first row for which `wrong` holds, if there is one, quoting its cell."""
-    if not (found := rows.filter(wrong)).is_empty():
-        place = f", column {column}" if column in ALIASES else ""
-        raise Refusal(f"Row {found['row'][0]}{place}: {found[column][0][:40]!r} {cause}{end}")
+def _numbers(table: Table, rows: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    """Returns these columns as numbers, and notes a fault for each cell that is not clearly one."""
+    cells = pl.col(names)
+    plain = cells.str.replace_many({",": ".", "\u2212": "-"})
+    numbers = rows.select(plain.cast(pl.Float64, strict=False).fill_nan(None))
+    for number in numbers:
+        lost = pl.col(number.name).is_in(BLANKS) & (number.name != "time")
+        wrong = ~lost & pl.lit(~(number.abs() < LARGEST).fill_null(False))
+        _note_faults(table, rows, wrong, number.name, "is not a plain number.")
+    # In a file with both marks, the rarer one may separate thousands, as in 1,250.
+    counts = {
+        mark: rows.select(pl.sum_horizontal(cells.str.contains(mark, literal=True)).sum()).item()
+        for mark in ",."
+    }
+    rarer = min(counts, key=counts.__getitem__)
+    for name in names if counts[rarer] else ():
+        grouped = pl.col(name).str.contains(rf"^\D?[1-9]\d{{0,2}}[{rarer}]\d{{3}}$")
+        _note_faults(table, rows, grouped, name, "could be thousands or decimals.")
+    return numbers
+
+
+def _note_faults(table: Table, rows: pl.DataFrame, wrong: pl.Expr, column: str, cause: str) -> None:
+    """Notes a fault for each row in which `wrong` holds, quoting its cell."""
+    for row, cell in rows.filter(wrong).select("row", column).head(MAX_COUNTED).iter_rows():
+        table.faults.add(Entry(cell, row, table.columns.get(column)), f"{cell[:40]!r} {cause}")
 
 
 def _frames(rows: pl.DataFrame, axes: list[str]) -> tuple[NDArray[Any], list[str], NDArray[Any]]:
