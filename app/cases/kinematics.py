@@ -1,8 +1,6 @@
 """Reads a robot's recorded hand motion, and the form in which it is stored."""
 
-import io
-import warnings
-from codecs import BOM_UTF8
+from array import array
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +9,9 @@ from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
 from app.core.errors import Refusal
+from app.sheets.cells import Entry
+from app.sheets.faults import Faults
+from app.sheets.text_files import codec_of, lines_of
 
 COLUMNS = tuple(
     f"{side}_{quantity}"
@@ -22,7 +23,7 @@ JIGSAWS_COLUMNS = 76
 # Position, velocity and gripper angle, among JIGSAWS's 19 columns for each manipulator.
 _INSTRUMENT = np.array([0, 1, 2, 12, 13, 14, 18])
 # The two patient-side manipulators start at columns 38 and 57.
-JIGSAWS_CHANNELS = np.concatenate([38 + _INSTRUMENT, 57 + _INSTRUMENT])
+JIGSAWS_CHANNELS = np.concatenate([38 + _INSTRUMENT, 57 + _INSTRUMENT]).tolist()
 LARGEST_VALUE = 1e9
 
 
@@ -43,21 +44,51 @@ class Kinematics:
 
     @classmethod
     def parse(cls, data: bytes, rate: float) -> "Kinematics":
-        """Parses rows of 14 numbers, or JIGSAWS's 76, separated by spaces or commas."""
-        text = io.BytesIO(data.removeprefix(BOM_UTF8).replace(b",", b" "))
+        """Parses rows of 14 numbers, or JIGSAWS's 76. One refusal lists all the rows at fault.
+
+        A row is never passed over, as that would move every later one in time.
+        """
+        values, faults = array("f"), Faults()
+        for row, line in enumerate(lines_of(data, codec_of(data)), 1):
+            cells = _cells(line)
+            is_preamble = not values and line.startswith(("# ", "sep="))
+            if not cells or is_preamble:
+                continue
+            try:
+                values.extend(_channels(cells))
+            except Refusal as refusal:
+                faults.add(Entry(line, row), str(refusal))
+        faults.refuse_if_any()
+        if len(values) < 2 * CHANNELS:
+            raise Refusal(f"Kinematics need two or more rows of {CHANNELS} numbers.")
+        return cls(np.frombuffer(values, np.float32).reshape(-1, CHANNELS), rate)
+
+
+def _cells(line: str) -> list[str]:
+    """Splits a line into its cells. Between semicolons or tabs, a comma is a decimal one."""
+    line = line.replace('"', "").replace("\u2212", "-").rstrip(",; \t\n")
+    if ";" in line:
+        return line.replace(",", ".").split(";")
+    if "\t" in line and "." not in line:
+        return line.replace(",", ".").split()
+    return line.split(",") if "," in line else line.split()
+
+
+def _channels(cells: list[str]) -> list[float]:
+    """Returns the 14 channels of a row, or refuses the row."""
+    if len(cells) == JIGSAWS_COLUMNS:
+        cells = [cells[column] for column in JIGSAWS_CHANNELS]
+    if len(cells) != CHANNELS:
+        raise Refusal(
+            f"Kinematics need rows of {CHANNELS} or {JIGSAWS_COLUMNS} numbers, with no header or "
+            f"title. This row has {len(cells)} cell(s)."
+        )
+    values = []
+    for cell in cells:
         try:
-            with warnings.catch_warnings(action="ignore"):  # about an empty file
-                values = np.loadtxt(text, np.float32, ndmin=2)
-        except ValueError as error:
-            cause = str(error).split(";")[0]
-            raise Refusal(f"Kinematics must be rows of numbers, with no header: {cause}") from None
-        if values.shape[1] == JIGSAWS_COLUMNS:
-            values = values[:, JIGSAWS_CHANNELS]
-        if values.shape[1] != CHANNELS or len(values) < 2:
-            raise Refusal(
-                f"Kinematics need rows of {CHANNELS} or {JIGSAWS_COLUMNS} numbers with decimal "
-                f"points; this has {len(values)} row(s) of {values.shape[1]}."
-            )
-        if len(wrong := np.flatnonzero(~(np.abs(values) < LARGEST_VALUE).all(1))):
-            raise Refusal(f"Row {wrong[0] + 1} of the kinematics holds a value that is not finite.")
-        return cls(values, rate)
+            values.append(float(cell))
+        except ValueError:
+            raise Refusal(f"{cell[:40]!r} is not a number. Kinematics have no header.") from None
+        if not abs(values[-1]) < LARGEST_VALUE:
+            raise Refusal(f"{cell[:40]!r} is not a finite value.")
+    return values
