@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query, Response
 from sqlalchemy import select
 
 from app.accounts.access import AnyKey
+from app.assessments.colleagues import has_enough_colleagues
 from app.assessments.current import find_assessment
 from app.assessments.downsampling import downsample
 from app.assessments.labelled import with_phases
@@ -25,11 +26,15 @@ router = APIRouter(prefix="/v1/cases/{case_id}", tags=["assessments"])
 def read_assessment(
     case_id: UUID, key: AnyKey, service: Backend, model_id: UUID | None = None
 ) -> AssessmentOut:
-    """The case's assessment by the active model, or by `model_id`."""
+    """The case's assessment by the active model, or by `model_id`.
+
+    A key that is bound to a surgeon gets percentiles only once five other surgeons have cases.
+    """
     with service.reading() as session:
         row = find_assessment(session, key, case_id, model_id)
         assessment = with_phases(session, row)
-        add_percentiles(session, row.cohort, assessment.measures)
+        if not key.surgeon or has_enough_colleagues(session, row.cohort, key.surgeon):
+            add_percentiles(session, row.cohort, assessment.measures)
         return assessment
 
 

@@ -1,16 +1,15 @@
 """Routes that give each surgeon's scores over time."""
 
-from datetime import date
+from datetime import date, datetime
 from typing import Annotated
 from uuid import UUID
 
 from fastapi import APIRouter, Query
 from pydantic import Field
-from sqlalchemy import ColumnElement, func, select
-from sqlalchemy.orm import Session
+from sqlalchemy import func, select
 
 from app.accounts.access import Viewer
-from app.assessments.cohorts import cohort_values
+from app.assessments.colleagues import LEAST_COLLEAGUES, quartiles_of_colleagues
 from app.assessments.schemas import Interval
 from app.assessments.tables import Assessment
 from app.cases.scope import check_surgeon, visible_cases
@@ -24,13 +23,20 @@ from app.training.tables import ActiveModel, Model
 router = APIRouter(prefix="/v1", tags=["trends"])
 
 MOST_POINTS = 1000
-LEAST_COHORT = 10  # with fewer, a quartile would give a colleague's score away
 
 
 class TrendPoint(Output):
     case_id: UUID
     reference: str | None
-    date: Annotated[date, Field(description="When it was performed or, failing that, uploaded.")]
+    performed_on: date | None = Field(description="The operation's day, if the case has one.")
+    created_at: datetime = Field(description="When it was uploaded.")
+    date: Annotated[
+        date,
+        Field(
+            description="Where the point is placed: at `performed_on` or, failing that, at the "
+            "upload. Do not show it as the operation's day."
+        ),
+    ]
     grs: Interval
 
 
@@ -40,7 +46,8 @@ class Trend(Output):
     beats_baselines: bool = False
     cases: list[TrendPoint] = Field(description=f"The newest {MOST_POINTS}, in order of date.")
     cohort_quartiles: list[float] | None = Field(
-        description="The quartiles of all the model's scores."
+        description="The quartiles of the other surgeons' mean scores, smoothed and rounded so "
+        f"that none is one person's. Null until {LEAST_COLLEAGUES} other surgeons have scores."
     )
 
 
@@ -72,7 +79,8 @@ def read_trend(
     """A surgeon's scores over time, all by the procedure's active model."""
     check_surgeon(key, surgeon)
     with service.reading() as session:
-        if not (active := session.get(ActiveModel, find_procedure(session, procedure).name)):
+        definition = find_procedure(session, procedure)
+        if not (active := session.get(ActiveModel, definition.name)):
             return Trend(cases=[], cohort_quartiles=None)
         card = session.get_one(Model, active.model_id).card
         scored = (Assessment.model_id == active.model_id) & Assessment.grs.is_not(None)
@@ -84,9 +92,16 @@ def read_trend(
             .order_by(Case.id.desc())
             .limit(MOST_POINTS)
         ).all()
-        quartiles = cohort_values(session, active.model_id, lambda: _quartiles(session, scored))
+        quartiles = quartiles_of_colleagues(session, active.model_id, definition.scale, surgeon)
     points = (
-        TrendPoint(case_id=id_, reference=reference, date=performed_on or uploaded.date(), grs=grs)
+        TrendPoint(
+            case_id=id_,
+            reference=reference,
+            performed_on=performed_on,
+            created_at=uploaded,
+            date=performed_on or uploaded.date(),
+            grs=grs,
+        )
         for id_, reference, performed_on, uploaded, grs in rows
     )
     return Trend(
@@ -94,14 +109,5 @@ def read_trend(
         synthetic=card.synthetic,
         beats_baselines=card.beats_baselines,
         cases=sorted(points, key=lambda point: (point.date, point.case_id)),
-        cohort_quartiles=quartiles or None,
+        cohort_quartiles=quartiles,
     )
-
-
-def _quartiles(session: Session, scored: ColumnElement[bool]) -> tuple[int, list[float]]:
-    """Returns the number of scores and their three quartiles, or none for a small cohort."""
-    if (count := session.scalar(select(func.count()).where(scored)) or 0) < LEAST_COHORT:
-        return count, []
-    ranked = select(Assessment.grs).where(scored).order_by(Assessment.grs).limit(1)
-    found = (session.scalar(ranked.offset(count * n // 4)) for n in (1, 2, 3))
-    return count, [grs for grs in found if grs is not None]

@@ -39,7 +39,7 @@ def test_the_card_and_the_trend(api, cases):
     trend = api.ok("GET", "/v1/trends", params={"surgeon": "Dr A", "procedure": "demo"})
     scores = [api.ok("GET", f"{case}/assessment")["grs"] for case in cases]
     assert [point["grs"] for point in trend["cases"]] == scores[::3][::-1]
-    assert trend["cohort_quartiles"] == sorted(grs["value"] for grs in scores)[3::3]
+    assert trend["cohort_quartiles"] is None  # twelve cases, but of only three people
 
 
 def test_a_model_that_fails_the_baselines_needs_force_and_can_be_rolled_back(api, cases):

@@ -51,8 +51,14 @@ def fresh_site(release, tmp_path_factory):
 
 
 def test_every_answer_and_download_is_as_it_was(site, release):
-    """But for the playback copies of 0.1.0, which can show a room or a name."""
+    """But for the playback copies of 0.1.0, which can show a room or a name.
+
+    And but for its quartiles, which were single scores of a few colleagues.
+    """
     recorded = deepcopy(release.answers["stored"])
+    for question, answer in recorded.items():
+        if "/v1/trends" in question:
+            del answer["body"]["cohort_quartiles"]
     copies = [q for q, answer in recorded.items() if answer["type"] == "video/mp4"]
     for question in copies:
         recorded[question] = {"status": 404}
