@@ -25,7 +25,7 @@ _bearer = HTTPBearer(auto_error=False, description="A key from `surgiscore keys 
 
 def _look_up(request: Request, secret: str | None) -> ApiKey | None:
     """Returns the caller's key, by its bearer secret or, with none, by the browser's cookie."""
-    with request.app.state.service.reading() as session:
+    with request.app.state.service.polling() as session:
         if secret:
             return find_key(session, secret)
         token = request.cookies.get(COOKIE, "")

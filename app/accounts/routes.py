@@ -1,4 +1,4 @@
-"""Routes with which an admin manages keys and reads the audit log."""
+"""Routes with which an admin manages keys."""
 
 from uuid import UUID
 
@@ -7,11 +7,11 @@ from sqlalchemy import select
 
 from app.accounts import keys
 from app.accounts.access import Admin
-from app.accounts.schemas import AuditEntryOut, CreatedKey, KeyOut, NewKey
-from app.accounts.tables import ApiKey, AuditEntry
-from app.core.schemas import Name, Page
+from app.accounts.schemas import CreatedKey, KeyOut, NewKey
+from app.accounts.tables import ApiKey
+from app.core.schemas import Page
 from app.http.dependencies import Backend
-from app.http.paging import Paging, matching
+from app.http.paging import Paging
 
 router = APIRouter(prefix="/v1", tags=["administration"])
 
@@ -37,18 +37,3 @@ def revoke_key(key_id: UUID, _: Admin, service: Backend) -> None:
     """Revoke a key, from its next request on."""
     with service.transaction() as session:
         keys.revoke_key(session, key_id)
-
-
-@router.get("/audit")
-def list_audit_entries(
-    _: Admin,
-    service: Backend,
-    paging: Paging,
-    target_id: UUID | None = None,
-    key_id: UUID | None = None,
-    action: Name | None = None,
-) -> Page[AuditEntryOut]:
-    """Who viewed, changed, exported or deleted what, newest first."""
-    query = matching(select(AuditEntry), target_id=target_id, key_id=key_id, action=action)
-    with service.reading() as session:
-        return paging.of(session, query, AuditEntryOut.model_validate)

@@ -58,3 +58,7 @@ class AuditEntryOut(Output):
     target_id: UUID | None
     status: int | None = Field(description="403 records an attempt that was refused.")
     address: str | None
+    reference: str | None = Field(
+        default=None, description="Of the case that `target_id` names, unless it has been deleted."
+    )
+    part_of: UUID | None = Field(description="The entry of the export that held this case.")

@@ -3,7 +3,7 @@
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.core.tables import Base, Record
@@ -22,6 +22,11 @@ class ApiKey(Record):
 
 class AuditEntry(Record):
     __tablename__ = "audit_entries"
+    __table_args__ = (
+        Index(None, "part_of", "id"),
+        Index(None, "actor", "id"),
+        Index(None, "created_at"),
+    )
 
     key_id: Mapped[UUID | None] = mapped_column(index=True)
     actor: Mapped[str]
@@ -29,6 +34,7 @@ class AuditEntry(Record):
     target_id: Mapped[UUID | None] = mapped_column(index=True)
     status: Mapped[int | None]
     address: Mapped[str | None]
+    part_of: Mapped[UUID | None]  # the entry of an export that held this entry's case
 
 
 class BrowserSession(Base):

@@ -1,6 +1,6 @@
 """Has a case assessed again, once something that its assessments rest on has changed."""
 
-from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy import ColumnElement, delete, select, update
 from sqlalchemy.orm import Session
 
 from app.assessments.current import CURRENT_FIRST
@@ -28,10 +28,13 @@ def follow_details(session: Session, case: Case) -> None:
 
 
 def _delete_outdated(session: Session, case: Case, *which: ColumnElement[bool]) -> None:
-    """Deletes assessments other than the current one, which a rollback would otherwise revive."""
+    """Deletes assessments, which a rollback would otherwise revive, but marks the current one."""
     own = select(Assessment.id).join(Case).where(Case.id == case.id)
     current = session.scalar(own.order_by(*CURRENT_FIRST).limit(1))
     others = (Assessment.case_id == case.id) & (Assessment.id != current)
     session.execute(
         delete(Assessment).where(others, *which).execution_options(synchronize_session=False)
+    )
+    session.execute(
+        update(Assessment).where(Assessment.id == current, *which).values(outdated=True)
     )

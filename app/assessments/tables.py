@@ -3,7 +3,7 @@
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ForeignKey, Index, UniqueConstraint, text
+from sqlalchemy import ForeignKey, Index, UniqueConstraint, false, text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from app.cases.tables import case_key
@@ -30,6 +30,8 @@ class Assessment(Record):
     grs: Mapped[float | None]
     cohort: Mapped[str]  # of its measures
     masks_by: Mapped[str | None]  # the identity of the features that hold its tool masks
+    # Whether the case has changed since. It is then shown only until the case is assessed again.
+    outdated: Mapped[bool] = mapped_column(server_default=false())
     result: Mapped[dict[str, Any]]
     sequences: Mapped[str] = mapped_column(deferred=True)  # JSON, served without parsing
 

@@ -27,6 +27,8 @@ def as_observation(case: Case, assessment: AssessmentOut) -> dict[str, Any]:
         if measure := assessment.measures.get(name):
             unit = {"unit": measure.unit, "system": UCUM, "code": UCUM_CODES[measure.unit]}
             quantities[name] = {"value": round(measure.value, 2), **unit}
+    if case.difficulty is not None:
+        quantities["difficulty"] = {"value": case.difficulty, **POINTS}
     notes = list(assessment.warnings)
     if assessment.unscored_reason:
         notes.append(assessment.unscored_reason)

@@ -1,9 +1,10 @@
 """Routes that export scores as a spreadsheet or as FHIR."""
 
+from collections.abc import Iterator
 from typing import Literal
 from uuid import UUID
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 
 from app.accounts.access import AnyKey, Viewer
@@ -11,7 +12,7 @@ from app.assessments.current import find_assessment, show_assessment
 from app.cases.listing import Filtering
 from app.cases.scope import get_case
 from app.exports.fhir import as_observation
-from app.exports.spreadsheets import as_csv, as_xlsx, case_rows, phase_rows
+from app.exports.spreadsheets import Row, as_csv, as_xlsx, case_rows, phase_rows
 from app.http.dependencies import Backend
 
 router = APIRouter(prefix="/v1", tags=["exports"])
@@ -27,6 +28,7 @@ _EITHER = {"content": {media_type: {} for _, media_type in FORMATS.values()}}  #
 
 @router.get("/exports/cases", response_class=Response, responses={200: _EITHER})
 def export_cases(
+    request: Request,
     key: Viewer,
     service: Backend,
     filtering: Filtering,
@@ -39,7 +41,17 @@ def export_cases(
     """
     write, media_type = FORMATS[format]
     headers = {"Content-Disposition": f'attachment; filename="surgiscore-{rows}.{format}"'}
-    return Response(write(ROWS[rows](service, filtering.query(key))), 200, headers, media_type)
+    request.state.exported_ids = exported_ids = set[UUID]()
+    table = _noting_cases(ROWS[rows](service, filtering.query(key)), exported_ids)
+    return Response(write(table), 200, headers, media_type)
+
+
+def _noting_cases(table: Iterator[Row], case_ids: set[UUID]) -> Iterator[Row]:
+    """Passes on a header and its rows, and adds the id with which each row starts to `case_ids`."""
+    yield next(table)
+    for row in table:
+        case_ids.add(UUID(str(row[0])))
+        yield row
 
 
 @router.get(

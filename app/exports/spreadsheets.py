@@ -36,8 +36,18 @@ CASES_HEADER: Row = [
     *("grs", "grs_low", "grs_high", "unscored_reason", "warnings", "model_id"),
     *MEASURES,
     "tool_motion_unit",
+    "difficulty",
 ]
-PHASES_HEADER: Row = [*_OF_CASE, "phase", "phase_by", "start", "end", "unsure_seconds", *ADDITIVE]
+PHASES_HEADER: Row = [
+    *_OF_CASE,
+    "phase",
+    "phase_by",
+    "start",
+    "end",
+    "unsure_seconds",
+    *ADDITIVE,
+    "difficulty",
+]
 # What a spreadsheet takes for the start of a formula, with the full-width forms of = + - and @.
 FORMULA_STARTS = tuple("=+-@\t\r\uff1d\uff0b\uff0d\uff20")
 
@@ -99,6 +109,7 @@ def _phase_row(case: Case, phase: Phase, source: str | None) -> Row:
         *(*_about(case), phase.event, source),
         *(round(time, 3) for time in times),
         *(round(measures[name].value, 4) if name in measures else None for name in ADDITIVE),
+        case.difficulty,
     ]
 
 
@@ -112,6 +123,7 @@ def _case_row(case: Case, result: dict[str, Any]) -> Row:
         (result.get("model") or {}).get("id"),
         *(round(measures[name]["value"], 4) if name in measures else None for name in MEASURES),
         measures.get("tool_motion", {}).get("unit"),
+        case.difficulty,
     ]
 
 

@@ -3,8 +3,8 @@
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, case, literal, update
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, case, exists, literal, or_, select, update
+from sqlalchemy.orm import Session, aliased
 
 from app.cases.tables import Case
 from app.core.database import DatabaseClock, UtcDateTime
@@ -17,6 +17,18 @@ from app.jobs.tables import UNFINISHED, Job
 
 # The columns to clear when a job changes hands or ends.
 IDLE: dict[str, Any] = {"lease_ends": None, "announced": None, "eta_seconds": None}
+
+_newer = aliased(Job)
+_HAS_SUCCESSOR = exists().where(_newer.kind == Job.kind, _newer.id > Job.id).correlate(Job)
+_ITS_CASE = exists().where(Case.id == Job.case_id).correlate(Job)
+# Whether a job's work is now another's, or no longer wanted. Each training run stands by itself.
+IS_REPLACED = or_(
+    (Job.kind == "analysis") & ~_ITS_CASE.where(Case.job_id == Job.id),
+    (Job.kind == "playback") & ~_ITS_CASE.where(Case.playback_job_id == Job.id),
+    (Job.kind == "faces") & _HAS_SUCCESSOR.where(_newer.case_id == Job.case_id),
+    Job.kind.in_(("rescoring", "adaptation"))
+    & _HAS_SUCCESSOR.where(_newer.procedure == Job.procedure),
+)
 
 
 def add_job(
@@ -93,6 +105,11 @@ def cancel(session: Session, job: Job) -> None:
 
 def retry(session: Session, job: Job) -> None:
     """Queues a failed or cancelled job again from its first step, and refuses any other."""
+    if session.scalar(select(IS_REPLACED).where(Job.id == job.id)):
+        raise Conflict(
+            "This job has been replaced by newer work, so it cannot be tried again.",
+            code="job_replaced",
+        )
     if not _update(
         session,
         job,
@@ -108,7 +125,10 @@ def retry(session: Session, job: Job) -> None:
         reported=False,
         **IDLE,
     ):
-        raise Conflict(f"Only a failed or cancelled job can be retried; this one is {job.status}.")
+        raise Conflict(
+            f"Only a failed or cancelled job can be retried; this one is {job.status}.",
+            code="job_not_retryable",
+        )
 
 
 def _update(session: Session, job: Job, statuses: tuple[str, ...], **values: Any) -> bool:

@@ -33,3 +33,8 @@ class JobOut(Output):
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+
+
+class ListedJob(JobOut):
+    reference: str | None = Field(description="Of its case.")
+    replaced: bool = Field(description="A newer job does its work, or that is no longer wanted.")

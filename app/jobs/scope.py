@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from app.accounts.tables import ApiKey
 from app.cases.scope import Reach
-from app.cases.tables import Case
+from app.cases.tables import Case, lock_case
 from app.core.errors import NotFound
 from app.jobs.tables import Job
 
@@ -33,3 +33,10 @@ def get_job(session: Session, key: ApiKey, job_id: UUID) -> Job:
     if job := session.scalar(_job_by_id(Reach.of(key)), {"id": job_id}):
         return job
     raise NotFound("There is no such job.")
+
+
+def get_locked_job(session: Session, key: ApiKey, job_id: UUID) -> Job:
+    """Returns a job to change. Its case is locked, so it can be neither deleted nor replaced."""
+    if case_id := session.scalar(select(Job.case_id).where(Job.id == job_id)):
+        lock_case(session, case_id)
+    return get_job(session, key, job_id)

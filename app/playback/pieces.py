@@ -94,7 +94,7 @@ def claim_next(service: Service, works_ahead: bool = True) -> PieceId | None:
     """
     first = _FIRST_DUE if works_ahead else _FIRST_AWAITED
     while True:
-        with service.reading() as session:
+        with service.polling() as session:
             if not (found := session.execute(first).first()):
                 return None
         piece = PieceId(*found)

@@ -100,7 +100,10 @@ async def watch_segment(
     service: Backend,
     request: Request,
 ) -> Response:
-    """A segment of the playlist. If it is not cached, the answer waits while a worker makes it."""
+    """A segment of the playlist. If it is not cached, the answer waits while a worker makes it.
+
+    The audit log calls this `watch_video` or, with the header `Purpose: prefetch`, `preload_video`.
+    """
 
     def ask(session: Session, hiding: Hiding) -> PieceId:
         count = segment_count(hiding.verdict.coverage.duration_seconds)
@@ -115,7 +118,7 @@ async def watch_segment(
 
 
 @router.get("/thumbnail", **_serving(JPEG))
-async def watch_thumbnail(
+async def read_thumbnail(
     case_id: UUID,
     key: Viewer,
     service: Backend,
@@ -180,7 +183,7 @@ async def _fetch(
 
 
 def _is_waiting(service: Service, piece: PieceId) -> bool:
-    with service.reading() as session:
+    with service.polling() as session:
         return session.scalar(select(Piece.due).where(piece.row)) is not None
 
 

@@ -61,8 +61,8 @@ def plot_model(model_id: UUID, _: SiteViewer, service: Backend) -> Response:
 def export_model(model_id: UUID, _: Admin, service: Backend) -> Response:
     """The model as one file, for another site. It names no surgeon and holds no picture."""
     with service.reading() as session:
-        bundle = service.storage.read(bundle_key(_get(session, model_id).id))
-    if not bundle:
+        _get(session, model_id)
+    if not (bundle := service.storage.read(bundle_key(model_id))):
         raise NotFound("The model's bundle is missing from storage.")
     headers = {"Content-Disposition": f'attachment; filename="surgiscore-model-{model_id}.zip"'}
     return Response(bundle, media_type=ZIP, headers=headers)

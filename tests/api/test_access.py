@@ -15,15 +15,16 @@ from app.accounts.roles import Role
 from app.accounts.tables import ApiKey
 from app.core.tables import now
 from surgiscore.cli import cli
-from tests.support.api import both_databases, refusal
+from tests.support.api import both_databases, operations, refusal
 
 EVERYONE, READERS = set(Role), {"viewer", "rater", "admin"}
 # A route that is missing here fails the walk, so none is ever opened by oversight.
 ALLOWED = {
     "check_alive check_ready sign_in read_session": {None, *EVERYONE},
     "list_cases read_case list_jobs read_job read_assessment list_assessments read_sequences "
-    "list_procedures read_procedure follow_job export_observation sign_out": EVERYONE,
+    "list_procedures read_procedure follow_job export_observation sign_out read_setup": EVERYONE,
     "upload_case join_uploads correct_case cancel_job retry_job attach_kinematics describe_uploads "
+    "edit_setup "
     "set_up_case create_upload read_offset read_upload append_to_upload delete_upload": {
         "uploader",
         "admin",
@@ -32,9 +33,9 @@ ALLOWED = {
     "list_models read_model plot_model read_metrics list_surgeons export_cases "
     "read_playback prepare_playback watch_video read_tool_masks add_comment list_comments "
     "delete_comment export_poses list_corrections read_stream prepare_stream watch_stream "
-    "watch_segment watch_thumbnail report_leak": READERS,
+    "watch_segment read_thumbnail report_leak list_labels edit_comment": READERS,
     "rate_case delete_rating label_events attach_mask import_ratings import_events "
-    "list_wanted_ratings correct_stretch withdraw_correction": {
+    "list_wanted_ratings correct_stretch withdraw_correction save_label delete_label": {
         "rater",
         "admin",
     },
@@ -45,12 +46,6 @@ ALLOWED = {
     "list_masked_regions add_masked_region remove_masked_region read_hidden hide_stretch "
     "release_stretch remove_stretch list_leak_reports": {"admin"},
 }
-
-
-def operations(api):
-    for path, methods in api.get("/openapi.json").json()["paths"].items():
-        for method, operation in methods.items():
-            yield method, path, operation
 
 
 @pytest.mark.parametrize("role", [None, *Role])
@@ -91,7 +86,10 @@ def test_a_surgeons_key_reaches_nothing_of_another(api, limits):
         "label_events": {"events": []},
         "correct_case": {},
         "set_up_case": {},
+        "edit_setup": {},
+        "save_label": {"event": "Bleeding", "start": 0, "end": 1},
         "add_comment": {"text": "x"},
+        "edit_comment": {"text": "x"},
         "report_leak": {"start": 0, "end": 9},
         "correct_stretch": {"start": 0, "end": 9, "view": "inside"},
     }

@@ -58,6 +58,13 @@ class Api(TestClient):
         return [path for folder in folders for path in folder.rglob("*") if path.is_file()]
 
 
+def operations(api):
+    """Each route's method, path and description."""
+    for path, methods in api.get("/openapi.json").json()["paths"].items():
+        for method, operation in methods.items():
+            yield method, path, operation
+
+
 def refusal(response, status):
     """The detail of a well-formed problem."""
     assert response.status_code == status, response.text

@@ -1,10 +1,11 @@
 """Extracts a case's signals and assesses it with the active model."""
 
+from contextlib import suppress
 from dataclasses import asdict
 
 from sqlalchemy.orm import Session
 
-from app.cases.tables import Case, lock_case
+from app.cases.tables import Case
 from app.core.settings import Settings
 from app.core.storage import poses_key
 from app.jobs.kinds import AnalysisOptions
@@ -14,10 +15,11 @@ from app.playback.hiding import find_hiding
 from app.playback.state import order_stream
 from app.playback.withdrawal import withdraw_outdated
 from worker.analysis.assessment import assess
+from worker.analysis.case import CaseInput
 from worker.runtime.leases import Lease
 from worker.runtime.stages import Stages, unreported_stage
 from worker.store.adaptations import order_adaptation
-from worker.store.assessments import save_assessment
+from worker.store.assessments import is_active, save_assessment
 from worker.store.cases import stored_case
 from worker.store.models import active_pipeline
 from worker.store.playback import Survey, survey_footage
@@ -25,23 +27,28 @@ from worker.store.scorers import scored_as
 from worker.video.files import VideoError
 
 
+class _ModelChanged(Exception):
+    """Another model became active, or none, before the assessment was stored."""
+
+
 def run(job: Job, options: AnalysisOptions, lease: Lease, stages: Stages) -> None:
+    assert job.case_id
+    inputs = stored_case(lease.service, job.case_id)
+    while True:
+        with suppress(_ModelChanged):
+            return _analyse(job, inputs, lease, stages)
+
+
+def _analyse(job: Job, inputs: CaseInput, lease: Lease, stages: Stages) -> None:
+    """Assesses the case and ends the job, or stores nothing and raises `_ModelChanged`."""
     assert job.case_id
     service = lease.service
     with stages.stage("loading", 0, 0):
         pipeline = active_pipeline(service, job.procedure)
-    inputs = stored_case(service, job.case_id)
-    while True:
-        with stages.stage("extracting", 0, 0.99) as advance:
-            recording = pipeline.recording(inputs, advance)
-        with stages.stage("scoring", 0.99, 1):
-            assessed = assess(pipeline, recording, scored_as(service, pipeline.model, job.case_id))
-        # A model activated from here on finds the signals stored, and rescores the case itself.
-        latest = active_pipeline(service, job.procedure)
-        if latest.model == pipeline.model:
-            break
-        pipeline = latest
-
+    with stages.stage("extracting", 0, 0.99) as advance:
+        recording = pipeline.recording(inputs, advance)
+    with stages.stage("scoring", 0.99, 1):
+        assessed = assess(pipeline, recording, scored_as(service, pipeline.model, job.case_id))
     survey = _survey(job, lease, stages)
     what_ran = asdict(inputs.extraction) if inputs.extraction else {}
     reported = {name: value for name, value in what_ran.items() if value is not None}
@@ -49,10 +56,11 @@ def run(job: Job, options: AnalysisOptions, lease: Lease, stages: Stages) -> Non
     if assessed.sequences.playable is None:
         details["unjudged"] = True
     with lease.finishing(stage_seconds=stages.seconds, details=details) as session:
-        lock_case(session, job.case_id)
         case = session.get_one(Case, job.case_id)
         if case.job_id != job.id:
             return  # the case's inputs changed meanwhile, and a newer analysis is due
+        if not is_active(session, pipeline):
+            raise _ModelChanged
         save_assessment(session, pipeline, case.id, recording, assessed)
         if poses := pipeline.exported_poses(recording):
             service.storage.write(poses_key(case.id), poses)

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, func, literal, update
+from sqlalchemy import ColumnElement, func, literal, select, update
 from sqlalchemy.orm import Session
 
+from app.cases.tables import lock_case
 from app.core.database import DatabaseClock, UtcDateTime
 from app.core.service import Service
 from app.core.tables import now
@@ -49,19 +50,29 @@ class Lease:
 
     @contextmanager
     def transaction(self, **job_values: Any) -> Iterator[Session]:
-        """Writes that happen only while the lease holds. It also renews the lease."""
+        """Writes that happen only while the lease holds. It also renews the lease.
+
+        The job's case is locked too, and first. A deletion takes the two in that order, and the
+        other order would deadlock with it.
+        """
+        with self.service.transaction() as session:
+            if case_id := session.scalar(select(Job.case_id).where(Job.id == self.job_id)):
+                lock_case(session, case_id)
+            self._renew(session, job_values)
+            yield session
+
+    def update(self, **job_values: Any) -> None:
+        with self.service.transaction() as session:
+            self._renew(session, job_values)
+
+    def _renew(self, session: Session, job_values: dict[str, Any]) -> None:
+        """Renews the lease and stores the values, or raises `LeaseLost`."""
         renewed = {"lease_ends": DatabaseClock() + self.service.settings.lease_seconds}
         statement = (
             update(Job).where(self._mine, ~Job.cancel_requested).values(renewed | job_values)
         )
-        with self.service.transaction() as session:
-            if session.scalar(statement.returning(Job.id)) is None:
-                raise LeaseLost
-            yield session
-
-    def update(self, **job_values: Any) -> None:
-        with self.transaction(**job_values):
-            pass
+        if session.scalar(statement.returning(Job.id)) is None:
+            raise LeaseLost
 
     def finishing(self, **job_values: Any) -> AbstractContextManager[Session]:
         """The result and the job's success are committed together, or not at all."""

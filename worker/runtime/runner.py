@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from multiprocessing.connection import Connection
 
-from sqlalchemy.exc import InterfaceError, OperationalError
+from sqlalchemy.exc import InterfaceError, InternalError, OperationalError
 
 from app.core import logs
 from app.core.errors import Refusal, StorageUnavailable
@@ -26,7 +26,8 @@ from worker.video.files import VideoError
 
 log = logging.getLogger(__name__)
 
-DATABASE_DOWN = (OperationalError, InterfaceError)
+# The last is what Postgres raises once it has ended the transaction of a worker that was frozen.
+DATABASE_DOWN = (OperationalError, InterfaceError, InternalError)
 OUTAGES = (*DATABASE_DOWN, StorageUnavailable)
 # Jobs yield the processor to the API and the streamers, for which a person is waiting. An MP4
 # copy gets it only when no score needs it.

@@ -11,9 +11,20 @@ from sqlalchemy.orm import Session
 from app.assessments.schemas import Findings, MeasureOut
 from app.assessments.tables import Assessment, Measure
 from app.cases.tables import Case, lock_case
+from app.training.tables import ActiveModel
 from models.features.recording import Recording
 from worker.analysis.assessment import Assessed
 from worker.analysis.pipeline import Pipeline
+
+
+def is_active(session: Session, pipeline: Pipeline[Any]) -> bool:
+    """Returns whether the pipeline's model, or its lack of one, is still its procedure's.
+
+    Ask with the case locked. A model that is activated later is then sure to have its rescoring
+    job see what this transaction stores, as that job takes the same lock.
+    """
+    active = select(ActiveModel.model_id).filter_by(procedure=pipeline.procedure.name)
+    return session.scalar(active) == (pipeline.model.id if pipeline.model else None)
 
 
 def save_assessment(
@@ -23,7 +34,7 @@ def save_assessment(
     recording: Recording,
     assessed: Assessed,
 ) -> None:
-    """Replaces the case's assessment by the same model, if it has one, and no other."""
+    """Replaces the case's assessment by the same model, if it has one, and any outdated one."""
     if not lock_case(session, case_id):
         return  # deleted meanwhile
     if session.scalar(select(Case.procedure).where(Case.id == case_id)) != pipeline.procedure.name:
@@ -34,9 +45,8 @@ def save_assessment(
     session.execute(update(Case).where(Case.id == case_id).values(shortfall=recording.shortfall))
     model_id = pipeline.model.id if pipeline.model else None
     masks = recording.signals.get("masks")  # one that stands in is stored under its own identity
-    session.execute(
-        delete(Assessment).where(Assessment.case_id == case_id, Assessment.model_id == model_id)
-    )
+    replaced = (Assessment.model_id == model_id) | Assessment.outdated
+    session.execute(delete(Assessment).where(Assessment.case_id == case_id, replaced))
     session.add(
         Assessment(
             case_id=case_id,
@@ -52,9 +62,8 @@ def save_assessment(
 
 
 def restore_measures(session: Session, case_id: UUID, model_id: UUID | None) -> bool:
-    """Ranks the case by the measures in its assessment by that model. False if it has none."""
-    lock_case(session, case_id)
-    by_model = select(Assessment).filter_by(case_id=case_id, model_id=model_id)
+    """Ranks a locked case by the measures in its assessment by that model. False if it has none."""
+    by_model = select(Assessment).filter_by(case_id=case_id, model_id=model_id, outdated=False)
     if assessment := session.scalar(by_model):
         measures = Findings.model_validate(assessment.result).measures
         _rank_measures(session, case_id, assessment.cohort, measures)

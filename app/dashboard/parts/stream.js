@@ -2,6 +2,7 @@
 import Hls from "../vendor/hls.js";
 import { useEffect, useLayoutEffect, useRef, useState } from "../vendor/preact-hooks.js";
 import { call, may, url, useAction, useApi } from "../api.js";
+import { reportWatching } from "./watching.js";
 
 /** @import { Playback } from "./player.js" */
 
@@ -84,6 +85,7 @@ function attach(video, source, startPosition, onFailure) {
     fragLoadPolicy: { default: { ...usual, maxTimeToFirstByteMs: SEGMENT_WAIT_MS } },
   });
   hls.on(Hls.Events.ERROR, (_, { fatal, details }) => fatal && onFailure(details));
+  reportWatching(hls, video);
   hls.loadSource(source);
   hls.attachMedia(video);
   return hls;
