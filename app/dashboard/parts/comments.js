@@ -1,62 +1,166 @@
 // Comments on a case, each tied to a time in its video.
+import { useState } from "../vendor/preact-hooks.js";
 import { call, may, session, url, useAction, usePages } from "../api.js";
 import { html } from "../html.js";
-import { Card, clock, Field, formValues, moment, Pager, Problem } from "../ui.js";
+import { Card, clock, Field, moment, Pager, Problem, useLeaveWarning, Waiting } from "../ui.js";
+import { newId } from "./ids.js";
+import { watch } from "./measures.js";
+import { momentLink } from "./moment.js";
 
+/** @import { TargetedEvent } from "preact" */
 /** @import { CommentOut } from "#schema" */
-/** @import { FormHandler } from "#types" */
+/** @import { FormHandler, InputHandler } from "#types" */
 /** @import { Playback } from "./player.js" */
 
-/** @param {{ comment: CommentOut, onSeek: Playback["seek"], onDelete: () => void }} props */
-function Comment({ comment: { time, text, author, created_at }, onSeek, onDelete }) {
-  const mayDelete = may() || author === session.user?.name;
-  const seekButton =
-    time !== null &&
-    html`<button class="link" onClick=${() => onSeek(time)}>${clock(time)}</button>`;
+const LONGEST_TEXT = 5000;
+
+/** @param {{ time: number, playback: Playback }} props */
+function MomentLink({ time, playback }) {
+  /** @param {MouseEvent} click */
+  const jump = (click) => {
+    if (click.ctrlKey || click.metaKey || click.shiftKey) return; // it opens elsewhere
+    click.preventDefault();
+    watch(playback, time);
+  };
+  return html`<a href=${momentLink(playback.caseId, time)} onClick=${jump}>${clock(time)}</a>`;
+}
+
+/** @param {{ caseId: string, comment: CommentOut, onDone: () => void }} props */
+function CommentEditor({ caseId, comment, onDone }) {
+  const [text, setText] = useState(comment.text);
+  const [act, error, running] = useAction();
+  useLeaveWarning(text !== comment.text);
+  /** @type {FormHandler} */
+  const save = act(async () => {
+    await call("PATCH", url(`/cases/${caseId}/comments/${comment.id}`), { text });
+    onDone();
+  });
+  /** @param {TargetedEvent<HTMLTextAreaElement>} event */
+  const type = (event) => setText(event.currentTarget.value);
+  return html`
+    <form class="grow comment-editor" onSubmit=${save}>
+      <textarea
+        aria-label="Your comment"
+        value=${text}
+        onInput=${type}
+        required
+        maxlength=${LONGEST_TEXT}
+        readOnly=${running}
+        ref=${focus}
+      ></textarea>
+      <${Problem} text=${error && `Not saved. ${error}`} />
+      <div class="actions">
+        <button class="primary">Save</button>
+        <button type="button" onClick=${onDone}>Cancel</button>
+      </div>
+    </form>
+  `;
+}
+
+/** @param {HTMLElement | null} element */
+function focus(element) {
+  element?.focus();
+}
+
+/** @param {{ comment: CommentOut, playback: Playback }} props */
+function Comment({ comment, playback }) {
+  const { id, time, text, author, created_at, edited_at } = comment;
+  const [editing, setEditing] = useState(false);
+  const [act, error] = useAction();
+  const isOwn = author === session.user?.name;
+  const remove = act(async () => {
+    if (!confirm(`Delete this comment by ${author}? This cannot be undone.`)) return;
+    await call("DELETE", url(`/cases/${playback.caseId}/comments/${id}`));
+  });
+  const editor = html`
+    <${CommentEditor}
+      caseId=${playback.caseId}
+      comment=${comment}
+      onDone=${() => setEditing(false)}
+    />
+  `;
+  const shown = html`
+    <div class="grow">
+      <span class="said">${text}</span>
+      <span class="quiet block">${author}, ${moment(created_at)}${edited_at && ", edited"}</span>
+      <${Problem} text=${error} />
+    </div>
+    ${isOwn && html`<button class="link no-print" onClick=${() => setEditing(true)}>Edit</button>`}
+    ${(isOwn || may()) && html`<button class="link no-print" onClick=${remove}>Delete</button>`}
+  `;
   return html`
     <li>
-      ${seekButton}
-      <span class="grow">
-        <span class="said">${text}</span>
-        <span class="quiet block">${author}, ${moment(created_at)}</span>
-      </span>
-      ${mayDelete && html`<button class="link no-print" onClick=${onDelete}>Delete</button>`}
+      ${time !== null && html`<${MomentLink} time=${time} playback=${playback} />`}
+      ${editing ? editor : shown}
     </li>
   `;
 }
 
-/** @param {{ playback: Playback }} props */
-export function Comments({ playback: { caseId, time, seek } }) {
-  const page = usePages(`/cases/${caseId}/comments`, { limit: 200 });
-  const [act, error] = useAction();
+/**
+ * A comment is of the moment at which its first letter was typed, however far the video runs on.
+ * @param {{ playback: Playback }} props
+ */
+function NewComment({ playback }) {
+  /** @typedef {{ id: string, time: number, text: string }} Draft */
+  const [draft, setDraft] = useState(/** @type {Draft | null} */ (null));
+  const [act, error, running] = useAction();
+  useLeaveWarning(Boolean(draft?.text.trim()));
+  /** @type {InputHandler} */
+  const type = ({ currentTarget: { value: text } }) =>
+    setDraft(text ? { id: newId(), time: playback.now(), ...draft, text } : null);
   /** @type {FormHandler} */
-  const add = act(async ({ currentTarget: form }) => {
-    await call("POST", url(`/cases/${caseId}/comments`), { ...formValues(form), time });
-    form.reset();
-    page.reload();
+  const add = act(async () => {
+    if (!draft) return;
+    const { id, time, text } = draft;
+    const address = url(`/cases/${playback.caseId}/comments`);
+    await call("POST", address, { time, text }, { "Idempotency-Key": id });
+    setDraft(null);
   });
+  const move =
+    draft &&
+    clock(draft.time) !== clock(playback.time) &&
+    html`
+      <button
+        type="button"
+        class="link"
+        onClick=${() => setDraft({ ...draft, time: playback.now() })}
+      >
+        Move it to ${clock(playback.time)}
+      </button>
+    `;
+  return html`
+    <form class="fields no-print" onSubmit=${add}>
+      <${Field} label="Comment at ${clock(draft?.time ?? playback.time)}">
+        <input
+          value=${draft?.text ?? ""}
+          onInput=${type}
+          required
+          maxlength=${LONGEST_TEXT}
+          readOnly=${running}
+          autocomplete="off"
+        />
+      <//>
+      <button>${running ? "Adding…" : "Add"}</button>
+    </form>
+    ${move}
+    <${Problem} text=${error && `Not saved. ${error}`} />
+  `;
+}
+
+/** @param {{ playback: Playback }} props */
+export function Comments({ playback }) {
+  const page = usePages(`/cases/${playback.caseId}/comments`, { limit: 200 });
   const comments = page.items
     ?.toSorted((a, b) => (a.time ?? 0) - (b.time ?? 0))
-    .map((comment) => {
-      const address = url(`/cases/${caseId}/comments/${comment.id}`);
-      const remove = act(() => call("DELETE", address).then(page.reload));
-      return html`
-        <${Comment} key=${comment.id} comment=${comment} onSeek=${seek} onDelete=${remove} />
-      `;
-    });
+    .map((each) => html`<${Comment} key=${each.id} comment=${each} playback=${playback} />`);
   return html`
     <${Card} title="Comments">
       <ul class="plain">
         ${comments}
       </ul>
+      ${!comments && html`<${Waiting} error=${page.error} />`}
       <${Pager} page=${page} />
-      <form class="fields no-print" onSubmit=${add}>
-        <${Field} label="Comment at ${clock(time)}">
-          <input name="text" required maxlength=${5000} autocomplete="off" />
-        <//>
-        <button>Add</button>
-      </form>
-      <${Problem} text=${error ?? page.error} />
+      <${NewComment} playback=${playback} />
     <//>
   `;
 }

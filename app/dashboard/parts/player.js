@@ -1,10 +1,11 @@
 // The de-identified video, with its controls.
-import { useRef, useState } from "../vendor/preact-hooks.js";
+import { useCallback, useLayoutEffect, useRef, useState } from "../vendor/preact-hooks.js";
 import { call, may, url, useApi } from "../api.js";
 import { html } from "../html.js";
 import { clock, percent, Problem } from "../ui.js";
 import { ScrubBar, SpeedSelect, Switch } from "./controls.js";
 import { Overlay } from "./masks.js";
+import { timeInAddress, useTimeInAddress } from "./moment.js";
 import { useHls, useStream } from "./stream.js";
 import { StretchForm } from "./stretches.js";
 
@@ -23,17 +24,25 @@ const SHORTEST_SKIP_SECONDS = 0.5; // a seek would take longer than playing thro
  */
 export function usePlayback(caseId) {
   const video = useRef(/** @type {HTMLVideoElement | null} */ (null));
-  const [time, setTime] = useState(0);
-  /** @param {number} seconds */
-  const seek = (seconds) => {
+  const [time, setTime] = useState(() => timeInAddress(caseId));
+  const seek = useCallback((/** @type {number} */ seconds) => {
     setTime(seconds);
     if (video.current) video.current.currentTime = seconds;
-  };
-  return { caseId, video, time, setTime, seek, ...useStream(caseId) };
+  }, []);
+  useTimeInAddress(caseId, time, seek);
+  /** Returns the exact time. While the video plays, `time` is up to a quarter of a second old. */
+  const now = () => (video.current?.readyState ? video.current.currentTime : time);
+  return { caseId, video, time, now, setTime, seek, ...useStream(caseId) };
 }
 
-/** @param {{ playback: Playback, coverage: Coverage, withMasks?: boolean }} props */
-export function Player({ playback, coverage, withMasks }) {
+/**
+ * @param {object} props
+ * @param {Playback} props.playback
+ * @param {Coverage} props.coverage
+ * @param {boolean} [props.withMasks]
+ * @param {ComponentChildren} [props.children] They lie over the picture, in full screen too.
+ */
+export function Player({ playback, coverage, withMasks, children }) {
   const { caseId, video, time, setTime, seek, state, source } = playback;
   const frame = useRef(/** @type {HTMLDivElement | null} */ (null));
   const [speed, setSpeed] = useState(1);
@@ -42,10 +51,15 @@ export function Player({ playback, coverage, withMasks }) {
   const [showMasks, setShowMasks] = useState(false);
   const masks = useApi(showMasks && url(`/cases/${caseId}/tool-masks`));
   const { failure, retry } = useHls(playback, speed);
+  const duration = coverage.duration_seconds;
+  useLayoutEffect(() => {
+    if (time > duration) seek(duration); // an address may hold any time
+  }, [time, duration, seek]);
   if (!source) {
     return html`
       <div class="screen">
         <div class="stand-in"><${NoVideo} playback=${playback} /></div>
+        ${children}
       </div>
     `;
   }
@@ -54,11 +68,12 @@ export function Player({ playback, coverage, withMasks }) {
   const hiddenAt = (seconds) =>
     state?.hidden.find(({ start, end }) => start <= seconds && seconds < end);
   /** @param {TargetedEvent<HTMLVideoElement>} event */
-  const followVideo = ({ currentTarget: { currentTime, paused, readyState } }) => {
+  const followVideo = ({ currentTarget: { currentTime, paused, ended, readyState } }) => {
     if (!readyState) return; // it has been emptied for a new source, and its clock says 0
-    setTime(currentTime);
+    // The stream may be a frame longer or shorter than the case.
+    setTime(ended ? duration : Math.min(currentTime, duration));
     const end = hiddenAt(currentTime)?.end ?? currentTime;
-    const skipTo = Math.min(end, coverage.duration_seconds);
+    const skipTo = Math.min(end, duration);
     if (skipping && !paused && skipTo - currentTime > SHORTEST_SKIP_SECONDS) seek(skipTo);
   };
   /** @param {TargetedEvent<HTMLVideoElement>} event */
@@ -95,18 +110,19 @@ export function Player({ playback, coverage, withMasks }) {
           onClick=${toggle}
           onLoadedMetadata=${() => time && seek(time)}
           onTimeUpdate=${followVideo}
+          onEnded=${followVideo}
           onPlay=${notePlaying}
           onPause=${notePlaying}
           onEmptied=${notePlaying}
           onLoadStart=${notePlaying}
         ></video>
-        ${layer}
+        ${layer} ${children}
       </div>
       <div class="no-print">
-        <${ScrubBar} playback=${playback} duration=${coverage.duration_seconds} />
+        <${ScrubBar} playback=${playback} duration=${duration} />
         <div class="controls">
           <button class="play" onClick=${toggle}>${playing ? "Pause" : "Play"}</button>
-          <span class="grow nowrap">${clock(time)} / ${clock(coverage.duration_seconds)}</span>
+          <span class="grow nowrap">${clock(time)} / ${clock(duration)}</span>
           <${Switch} label="Skip what is hidden" on=${skipping} onChange=${setSkipping} />
           <${SpeedSelect} speed=${speed} onChoose=${setSpeed} />
           ${document.fullscreenEnabled && html`<button onClick=${toggleFullScreen}>Full screen</button>`}
@@ -124,7 +140,7 @@ export function Player({ playback, coverage, withMasks }) {
  * A row of controls that ends with "Report a leak", and the form that this opens.
  * @param {{ playback: Playback, children?: ComponentChildren }} props
  */
-function LeakReport({ playback: { caseId, video, time, reload }, children }) {
+function LeakReport({ playback: { caseId, video, time }, children }) {
   const [seenAt, setSeenAt] = useState(/** @type {number | null} */ (null));
   const [sent, setSent] = useState(false);
   const open = () => {
@@ -135,7 +151,6 @@ function LeakReport({ playback: { caseId, video, time, reload }, children }) {
   /** @param {object} stretch */
   const report = async (stretch) => {
     await call("POST", url(`/cases/${caseId}/leak-reports`), stretch);
-    reload();
     setSeenAt(null);
     setSent(true);
   };
