@@ -1,22 +1,19 @@
 """Checks and stores ratings, and says which cases count as rated or as labelled."""
 
-from collections.abc import Sequence
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, SQLColumnExpression, delete, exists, func
 from sqlalchemy.orm import Session
 
 from app.accounts.tables import ApiKey
-from app.cases.length import known_length as known_length
 from app.cases.tables import Case
 from app.core.errors import Refusal
 from app.procedures.catalogue import match_name
 from app.procedures.schemas import Scale
-from app.ratings.event_labels import IS_PAST_THE_END, replace_all_labels
-from app.ratings.schemas import EventSpan, NewRating
+from app.ratings.event_labels import IS_PAST_THE_END
+from app.ratings.schemas import NewRating
 from app.ratings.tables import EventLabel, Rating
 
-LATE_START_SECONDS = 30  # labels are often made on a copy that runs a little longer
 SUM_TOLERANCE = 0.051  # sheets round to one decimal
 
 
@@ -64,19 +61,6 @@ def save_rating(session: Session, case_id: UUID, rating: NewRating, default_rate
     session.add(row)
     session.flush()
     return row
-
-
-def check_starts_in_video(start: float, length: float | None) -> None:
-    """Refuses an event that starts well after the video's end.
-
-    This catches frames, milliseconds or the time of day given as seconds.
-    """
-    if length and start > length + LATE_START_SECONDS:
-        raise Refusal(f"An event starts at {start:g} s, but the video lasts {length:g} s.")
-
-
-def save_events(session: Session, case_id: UUID, spans: Sequence[EventSpan]) -> None:
-    replace_all_labels(session, case_id, spans, "import")
 
 
 def is_surgeon_of_case(rater: SQLColumnExpression[str] | str) -> ColumnElement[bool]:
