@@ -1,5 +1,6 @@
 """Request bodies that are read whole, and their limit. A route that streams sets its own."""
 
+import io
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
@@ -7,7 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_JSON_BYTES = 10_000_000
-MAX_FILE_BYTES = 200_000_000  # sheets, kinematics, masks and bundles, read only once a key is known
+MAX_FILE_BYTES = 200_000_000  # kinematics, masks and bundles, read only once a key is known
 
 
 class BodyLimit:
@@ -34,11 +35,20 @@ class BodyLimit:
         await self._app(scope, counting, send)
 
 
-async def _raw_body(request: Request) -> bytes:
+async def read_whole(request: Request, limit: int) -> bytes:
+    """Returns a body that is a file itself, and refuses one of more than `limit` bytes."""
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise HTTPException(415, "Send the file itself as the body, as `curl --data-binary` does.")
-    request.state.body_limit = MAX_FILE_BYTES
-    return await request.body()
+    request.state.body_limit = limit
+    # `request.body()` would hold all the chunks and their joined copy at once.
+    body = io.BytesIO()
+    async for chunk in request.stream():
+        body.write(chunk)
+    return body.getvalue()
+
+
+async def _raw_body(request: Request) -> bytes:
+    return await read_whole(request, MAX_FILE_BYTES)
 
 
 # Declare it after the key, so that the body is not read for a stranger.
