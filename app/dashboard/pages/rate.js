@@ -110,7 +110,12 @@ export function RatePage({ id }) {
   const { summary, procedure } = loaded;
   const coverage = lastAssessed.current?.assessment?.coverage;
   const content = coverage
-    ? html`<${Rating} summary=${summary} procedure=${procedure} coverage=${coverage} />`
+    ? html`<${Rating}
+        key=${procedure.name}
+        summary=${summary}
+        procedure=${procedure}
+        coverage=${coverage}
+      />`
     : html`<${Analysis} ...${loaded} />`;
   return html`
     <${Title} text="Rate ${caseName(summary)}" />

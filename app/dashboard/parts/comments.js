@@ -6,13 +6,22 @@ import { Card, clock, Field, moment, Pager, Problem, useLeaveWarning, Waiting } 
 import { newId } from "./ids.js";
 import { watch } from "./measures.js";
 import { momentLink } from "./moment.js";
+import { NotSaved } from "./not-saved.js";
 
 /** @import { TargetedEvent } from "preact" */
 /** @import { CommentOut } from "#schema" */
 /** @import { FormHandler, InputHandler } from "#types" */
 /** @import { Playback } from "./player.js" */
 
+/** @typedef {{ id: string, time: number, text: string }} Draft */
+
 const LONGEST_TEXT = 5000;
+
+/**
+ * Each case's unsent comment. The form leaves the page while its case is being assessed anew.
+ * @type {Map<string, Draft | null>}
+ */
+const drafts = new Map();
 
 /** @param {{ time: number, playback: Playback }} props */
 function MomentLink({ time, playback }) {
@@ -45,10 +54,10 @@ function CommentEditor({ caseId, comment, onDone }) {
         onInput=${type}
         required
         maxlength=${LONGEST_TEXT}
-        readOnly=${running}
+        readonly=${running}
         ref=${focus}
       ></textarea>
-      <${Problem} text=${error && `Not saved. ${error}`} />
+      <${NotSaved} error=${error} />
       <div class="actions">
         <button class="primary">Save</button>
         <button type="button" onClick=${onDone}>Cancel</button>
@@ -101,8 +110,12 @@ function Comment({ comment, playback }) {
  * @param {{ playback: Playback }} props
  */
 function NewComment({ playback }) {
-  /** @typedef {{ id: string, time: number, text: string }} Draft */
-  const [draft, setDraft] = useState(/** @type {Draft | null} */ (null));
+  const [draft, showDraft] = useState(drafts.get(playback.caseId) ?? null);
+  /** @param {Draft | null} changed */
+  const setDraft = (changed) => {
+    drafts.set(playback.caseId, changed);
+    showDraft(changed);
+  };
   const [act, error, running] = useAction();
   useLeaveWarning(Boolean(draft?.text.trim()));
   /** @type {InputHandler} */
@@ -136,14 +149,14 @@ function NewComment({ playback }) {
           onInput=${type}
           required
           maxlength=${LONGEST_TEXT}
-          readOnly=${running}
+          readonly=${running}
           autocomplete="off"
         />
       <//>
       <button>${running ? "Adding…" : "Add"}</button>
     </form>
     ${move}
-    <${Problem} text=${error && `Not saved. ${error}`} />
+    <${NotSaved} error=${error} />
   `;
 }
 
@@ -151,7 +164,8 @@ function NewComment({ playback }) {
 export function Comments({ playback }) {
   const page = usePages(`/cases/${playback.caseId}/comments`, { limit: 200 });
   const comments = page.items
-    ?.toSorted((a, b) => (a.time ?? 0) - (b.time ?? 0))
+    ?.toReversed()
+    .sort((a, b) => (a.time ?? 0) - (b.time ?? 0))
     .map((each) => html`<${Comment} key=${each.id} comment=${each} playback=${playback} />`);
   return html`
     <${Card} title="Comments">

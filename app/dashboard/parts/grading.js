@@ -2,7 +2,8 @@
 import { useLayoutEffect, useState } from "../vendor/preact-hooks.js";
 import { call, url, useAction } from "../api.js";
 import { html } from "../html.js";
-import { Card, Field, navigate, Problem, useLeaveWarning, words } from "../ui.js";
+import { Card, Field, navigate, useLeaveWarning, words } from "../ui.js";
+import { NotSaved } from "./not-saved.js";
 import { gradeText } from "./ratings.js";
 import { ShortScore } from "./score.js";
 
@@ -40,9 +41,8 @@ function questionsOf({ scale: { items, low, high }, in_body }, saved) {
   if (!items.length)
     questions.push({ name: "grs", label: "Overall", low, high, saved: saved?.grs });
   if (in_body) {
-    const label = "Field clearness (optional)";
-    const range = { low: 1, high: 5 };
-    questions.push({ name: "clearness", label, ...range, saved: saved?.clearness, optional: true });
+    const clearness = { name: "clearness", label: "Field clearness", low: 1, high: 5 };
+    questions.push({ ...clearness, saved: saved?.clearness, optional: true });
   }
   return questions;
 }
@@ -88,13 +88,13 @@ function Grade({ question: { name, label, low, high, optional }, value, onChange
   );
   // An imported rating may hold a grade, such as 3.5, that has no button.
   const between = value && !grades.includes(value) && html`<strong>${value}</strong>`;
-  const clear =
-    optional &&
-    value &&
-    html`<button type="button" class="link" onClick=${() => onChange("")}>Clear</button>`;
+  const clear = html`<button type="button" class="link" onClick=${() => onChange("")}>
+    Clear
+  </button>`;
+  const omission = value ? clear : html`<span class="quiet">optional</span>`;
   return html`
     <div class="grade" role="radiogroup" aria-label=${label}>
-      <span>${label} ${between} ${clear}</span> ${buttons}
+      <span>${label} ${between} ${optional && omission}</span> ${buttons}
     </div>
   `;
 }
@@ -174,7 +174,7 @@ export function RatingForm({ summary, procedure, own }) {
       <form onSubmit=${act(save)}>
         <p class="quiet">Higher is better. The model's score stays hidden until you submit.</p>
         ${grades}
-        <${Problem} text=${error && `Not saved. ${error}`} />
+        <${NotSaved} error=${error} />
         <div class="actions">
           <button class="primary">${saved ? "Update rating" : "Submit rating"}</button>
           ${saved && nextCase}

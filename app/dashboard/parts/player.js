@@ -122,7 +122,7 @@ export function Player({ playback, coverage, withMasks, children }) {
         <${ScrubBar} playback=${playback} duration=${duration} />
         <div class="controls">
           <button class="play" onClick=${toggle}>${playing ? "Pause" : "Play"}</button>
-          <span class="grow nowrap">${clock(time)} / ${clock(duration)}</span>
+          <span class="elapsed">${clock(time)} / ${clock(duration)}</span>
           <${Switch} label="Skip what is hidden" on=${skipping} onChange=${setSkipping} />
           <${SpeedSelect} speed=${speed} onChoose=${setSpeed} />
           ${document.fullscreenEnabled && html`<button onClick=${toggleFullScreen}>Full screen</button>`}

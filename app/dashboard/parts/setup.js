@@ -3,7 +3,8 @@ import { useRef, useState } from "../vendor/preact-hooks.js";
 import { call, refresh, request, url, useAction } from "../api.js";
 import { html } from "../html.js";
 import { bodyOf } from "../http.js";
-import { Card, Field, Problem, useLeaveWarning } from "../ui.js";
+import { Card, Field, useLeaveWarning } from "../ui.js";
+import { NotSaved } from "./not-saved.js";
 
 /** @import { TargetedEvent } from "preact" */
 /** @import { CaseSummary, ViewSetup } from "#schema" */
@@ -154,7 +155,7 @@ export function Setup({ summary }) {
           <button disabled=${!dirty}>Save and assess again</button>
         </fieldset>
       </form>
-      <${Problem} text=${error && `Not saved. ${error}`} />
+      <${NotSaved} error=${error} />
     <//>
   `;
 }
