@@ -117,7 +117,9 @@ def test_details_and_the_order_of_parts_survive_a_reload(site, visit, video, ref
     assert_accessible(page)
 
     page.link.unavailable = None
-    choose(entry, files[1])
+    os.utime(files[1], (0, 0))  # as if it had been copied again
+    choose(entry, files[1], video("stray.mp4"))
+    expect(entry).to_contain_text("Not part of this upload: stray.mp4")
     expect(entry).to_contain_text("Choose the same file to")
     choose(new_form(page), files[0])
     expect(entry).to_contain_text("Uploaded.")
@@ -159,10 +161,11 @@ def test_parts_can_be_added_ordered_and_removed(site, visit, video, reference):
     button(form, "Remove stray.ts").click()
     for _ in range(2):
         button(form, "Move part1.ts earlier").click()
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert form.evaluate("form => form.scrollWidth <= form.clientWidth")
     fill(form, procedure="demo", reference=reference)
     button(form, "Upload").click()
     expect(outgoing(page, reference)).to_contain_text("Uploaded.")
+    expect(outgoing(page, reference)).to_be_in_viewport()
     assert stored(site, reference)["sizes"] == [1, 2, 10]
 
 
@@ -170,11 +173,12 @@ def test_an_upload_and_its_failure_show_on_every_page(site, visit, video, refere
     page = visit(site)
     (notes := video("part2.mp4")).write_text('{"not": "video"}')
     entry = start_slowly(page, video("part1.mp4", LARGE), notes, reference=reference)
-    open_section(page, "Surgeons")
     page.link.cut()
     expect(entry).to_contain_text("The server cannot be reached. Trying again")
-    page.link.bytes_per_second = None
     page.link.mend()
+    open_section(page, "Surgeons")
+    expect(entry.get_by_role("progressbar")).to_be_visible()
+    page.link.bytes_per_second = None
     expect(entry.get_by_role("alert")).to_contain_text("Not uploaded. File 2 is JSON")
     open_section(page, "Admin")
     button(entry, "Edit").click()
@@ -212,8 +216,11 @@ def test_a_file_can_be_sent_again(site, visit, video, reference):
     expect(outcome("right", procedure="demo")).to_have_text("Uploaded.")
     expect(outcome("twice", procedure="demo")).to_contain_text("That case has other details")
     second = video("2.ts", 50)
-    expect(outcome("repaired", procedure="demo")).to_have_text("Uploaded.")
-    assert stored(site, f"{reference} repaired")["sizes"] == [1000, 50]
+    button(outgoing(page, f"{reference} right"), "Dismiss").click()
+    expect(outcome("right", procedure="demo")).to_have_text("Uploaded.")
+    expect(outgoing(page, f"{reference} right")).to_contain_text("has the same reference")
+    repaired, _ = site.client.each("/v1/cases", reference=f"{reference} right")
+    assert [file["size"] for file in repaired["files"]] == [1000, 50]
 
 
 def test_another_user_of_the_tab_does_not_get_the_details(site, visit):

@@ -26,7 +26,7 @@ import { discardPart, makeCase, sendPart, totalBytes } from "./sending.js";
 
 const STORAGE_KEY = "outbox";
 const RETRY_MS = 3000;
-// No answer, a lapsed session, a stale offset, a lock, or a server that is restarting.
+// No answer, a lapsed session, a timeout, a lock, or a server that is restarting.
 const WORTH_RETRYING = [0, 401, 408, 423, 429, 502, 503, 504];
 const STALE_OFFSET = 409;
 
@@ -164,6 +164,21 @@ export function changeParts(target, parts) {
 }
 
 /**
+ * Gives a file to the interrupted upload that lacks it, and returns whether there is one.
+ * @param {Part} chosen
+ */
+export function giveBack(chosen) {
+  for (const upload of outgoing) {
+    const lacking = upload.parts.find(({ file, content }) => !file && content === chosen.content);
+    if (!lacking) continue;
+    Object.assign(lacking, chosen);
+    resume(upload);
+    return true;
+  }
+  return false;
+}
+
+/**
  * Adds files after the target's own. One that an interrupted upload lacks goes to that instead.
  * @param {Draft | Outgoing} target
  * @param {Part[]} chosen
@@ -171,13 +186,8 @@ export function changeParts(target, parts) {
 export function addParts(target, chosen) {
   const parts = [...target.parts];
   for (const part of chosen) {
-    /** @param {Part} other */
-    const isSame = (other) => other.fingerprint === part.fingerprint;
-    const interrupted = outgoing.find((each) => each.parts.some((p) => !p.file && isSame(p)));
-    const known = (interrupted?.parts ?? parts).find(isSame);
-    if (known) known.file = part.file;
-    else parts.push(part);
-    if (interrupted) resume(interrupted);
+    const isListed = parts.some(({ fingerprint }) => fingerprint === part.fingerprint);
+    if (!giveBack(part) && !isListed) parts.push(part);
   }
   if (parts.length > target.parts.length) changeParts(target, parts);
 }

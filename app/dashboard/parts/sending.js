@@ -9,7 +9,8 @@ import { forApi } from "./fields.js";
 /**
  * One of a case's files.
  * @typedef {object} Part
- * @property {string} fingerprint
+ * @property {string} content Stands for the file's bytes.
+ * @property {string} fingerprint Also changes whenever the file is written.
  * @property {number} size
  * @property {File} [file] A reload takes it away, until the user chooses it again.
  * @property {string} [address] Its upload on the server, once that has begun.
@@ -29,7 +30,8 @@ export async function partOf(file) {
   const bytes = new Uint8Array(await ends.arrayBuffer().catch(() => new ArrayBuffer(0)));
   if (!bytes.length) throw new Error(`${file.name} is empty, is a folder, or cannot be read.`);
   const hash = bytes.reduce((sum, byte) => (Math.imul(sum, 31) + byte) >>> 0, 7);
-  return { file, size: file.size, fingerprint: [hash, file.size, file.lastModified].join("-") };
+  const content = `${hash}-${file.size}`;
+  return { file, size: file.size, content, fingerprint: `${content}-${file.lastModified}` };
 }
 
 /** @param {Part[]} parts */

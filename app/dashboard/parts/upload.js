@@ -10,6 +10,7 @@ import { partOf } from "./sending.js";
 /** @import { FormHandler, InputHandler } from "#types" */
 /** @import { Values } from "./fields.js" */
 /** @import { Draft } from "./outbox.js" */
+/** @import { Part } from "./sending.js" */
 
 /** @param {number} bytes */
 export function fileSize(bytes) {
@@ -30,8 +31,14 @@ function inOrder(files) {
   );
 }
 
-/** @param {{ target: Draft, heading: string, hint?: string }} props */
-export function DropZone({ target, heading, hint }) {
+/**
+ * @param {object} props
+ * @param {string} props.heading
+ * @param {string} props.hint
+ * @param {boolean} props.slim
+ * @param {(parts: Part[]) => void} props.onChoose
+ */
+export function DropZone({ heading, hint, slim, onChoose }) {
   const [hovering, setHovering] = useState(false);
   const [problem, setProblem] = useState("");
   /** @param {FileList | null | undefined} files */
@@ -40,7 +47,7 @@ export function DropZone({ target, heading, hint }) {
     const failures = read.filter((each) => each.status === "rejected");
     const parts = read.filter((each) => each.status === "fulfilled").map(({ value }) => value);
     setProblem(failures.map(({ reason }) => messageOf(reason)).join(" "));
-    addParts(target, parts);
+    onChoose(parts);
   }
   /** @param {DragEvent} event */
   const drag = (event) => {
@@ -55,7 +62,7 @@ export function DropZone({ target, heading, hint }) {
   };
   return html`
     <label
-      class="drop ${hovering ? "hovering" : ""} ${target.parts.length ? "slim" : ""}"
+      class="drop ${hovering ? "hovering" : ""} ${slim ? "slim" : ""}"
       onDragOver=${drag}
       onDragLeave=${drag}
       onDrop=${drag}
@@ -124,6 +131,8 @@ export function CaseForm({ target, label, action, onSubmit }) {
   };
   /** @param {Partial<Values>} changes */
   const edit = (changes) => changeDetails(target, changes);
+  /** @param {Part[]} parts */
+  const add = (parts) => addParts(target, parts);
   const count = target.parts.length;
   const heading = count ? "Add another part" : "Drop a video here, or choose one";
   const hint = count > 1 ? "One operation, in this order." : "Several files make one operation.";
@@ -131,7 +140,7 @@ export function CaseForm({ target, label, action, onSubmit }) {
     <form class="upload" aria-label=${label} onSubmit=${submit}>
       <div>
         ${count > 0 && html`<${Parts} target=${target} />`}
-        <${DropZone} target=${target} heading=${heading} hint=${hint} />
+        <${DropZone} heading=${heading} hint=${hint} slim=${count > 0} onChoose=${add} />
       </div>
       <div class="fields">
         <${CaseFields} values=${target.details} onChange=${edit} />

@@ -1,14 +1,15 @@
 // The cases that are being uploaded, or have just been. Every page shows them.
-import { useEffect } from "../vendor/preact-hooks.js";
-import { useJob } from "../api.js";
+import { useEffect, useRef, useState } from "../vendor/preact-hooks.js";
+import { url, useApi, useJob } from "../api.js";
 import { html } from "../html.js";
 import { day, JobState, percent, Problem, useCloseWarning } from "../ui.js";
 import { useProcedures } from "./fields.js";
-import { remove, resume, setEditing, useOutbox } from "./outbox.js";
+import { giveBack, remove, resume, setEditing, useOutbox } from "./outbox.js";
 import { totalBytes } from "./sending.js";
 import { CaseForm, DropZone, fileSize } from "./upload.js";
 
 /** @import { Outgoing } from "./outbox.js" */
+/** @import { Part } from "./sending.js" */
 
 const CANCEL_QUESTION = "Cancel this upload? What has been sent of it will be thrown away.";
 
@@ -22,6 +23,7 @@ function Byline({ upload: { details, parts } }) {
     useProcedures()?.find(({ name }) => name === details.procedure)?.title,
     details.surgeon,
     details.performed_on && day(details.performed_on),
+    details.difficulty && `difficulty ${details.difficulty}`,
     parts.length > 1 && `${parts.length} files`,
     fileSize(totalBytes(parts)),
   ];
@@ -41,7 +43,18 @@ function outcome({ duplicate, restored, otherDetails }) {
 function Finished({ upload, made }) {
   const job = useJob(made.job_id);
   const dismiss = () => remove(upload);
-  const needsNoAttention = !made.duplicate && job?.status === "succeeded";
+  const reference = upload.details.reference.trim();
+  const sameReference = useApi(reference && url("/cases", { reference, limit: 2 })).data?.items;
+  const twin = sameReference?.find(({ id }) => id !== made.id);
+  const twinNotice =
+    twin &&
+    html`
+      <span>
+        <a href="#/cases/${twin.id}">Another case</a> has the same reference. If it is the same
+        operation, delete one, or it counts twice.
+      </span>
+    `;
+  const needsNoAttention = !made.duplicate && !twin && job?.status === "succeeded";
   // It goes with the page, and not sooner, so that nothing moves under the pointer.
   useEffect(() => {
     if (!needsNoAttention) return;
@@ -52,6 +65,7 @@ function Finished({ upload, made }) {
   return html`
     <div class="state">
       <span role="status">${outcome(made)}</span>
+      ${twinNotice}
       ${job && job.status !== "succeeded" && html`<span>Analysis: <${JobState} job=${job} /></span>`}
     </div>
     <div class="actions">
@@ -78,22 +92,35 @@ function State({ upload: { state, parts, bytes = 0, problem } }) {
   `;
 }
 
+/**
+ * A browser may not keep files across a reload, so the user has to choose them again.
+ * @param {{ upload: Outgoing }} props
+ */
+function ChooseAgain({ upload }) {
+  const [strays, setStrays] = useState("");
+  const lacking = upload.parts.filter(({ file }) => !file).map(({ size }) => fileSize(size));
+  /** @param {Part[]} chosen */
+  function take(chosen) {
+    const isOwn = (/** @type {Part} */ part) =>
+      upload.parts.some(({ content }) => content === part.content);
+    const others = chosen.filter((part) => !giveBack(part) && !isOwn(part));
+    setStrays(others.map(({ file }) => file?.name).join(", "));
+  }
+  const heading = `Choose the same ${lacking.length > 1 ? "files" : "file"} to carry on`;
+  return html`
+    <${DropZone} heading=${heading} hint=${lacking.join(", ")} slim onChoose=${take} />
+    <${Problem} text=${strays && `Not part of this upload: ${strays}. Edit changes its files.`} />
+  `;
+}
+
 /** @param {{ upload: Outgoing }} props */
 function Unfinished({ upload }) {
-  const { state, editing, parts } = upload;
+  const { state, editing } = upload;
   const cancel = () => confirm(CANCEL_QUESTION) && remove(upload);
   const actions = html`
     ${state === "failed" && html`<button onClick=${() => resume(upload)}>Try again</button>`}
     ${!editing && html`<button onClick=${() => setEditing(upload, true)}>Edit</button>`}
     <button onClick=${cancel}>Cancel upload</button>
-  `;
-  const lacking = parts.filter(({ file }) => !file).map(({ size }) => fileSize(size));
-  const chooser = html`
-    <${DropZone}
-      target=${upload}
-      heading="Choose the same ${lacking.length > 1 ? "files" : "file"} to carry on"
-      hint=${lacking.join(", ")}
-    />
   `;
   const editor = html`
     <${CaseForm}
@@ -106,7 +133,27 @@ function Unfinished({ upload }) {
   return html`
     <div class="state"><${State} upload=${upload} /></div>
     <div class="actions">${state !== "filing" && actions}</div>
-    <div class="more">${editing ? editor : state === "interrupted" && chooser}</div>
+    <div class="more">
+      ${editing ? editor : state === "interrupted" && html`<${ChooseAgain} upload=${upload} />`}
+    </div>
+  `;
+}
+
+/** @param {{ upload: Outgoing }} props */
+function Row({ upload }) {
+  const row = useRef(/** @type {HTMLDivElement | null} */ (null));
+  // On a phone, the form's button is a screen below the row that it adds.
+  useEffect(() => {
+    row.current?.scrollIntoView({ block: "nearest" });
+  }, []);
+  const progress = upload.made
+    ? html`<${Finished} upload=${upload} made=${upload.made} />`
+    : html`<${Unfinished} upload=${upload} />`;
+  return html`
+    <div ref=${row} class="outgoing" role="group" aria-label=${nameOf(upload)}>
+      <div><strong>${nameOf(upload)}</strong><${Byline} upload=${upload} /></div>
+      ${progress}
+    </div>
   `;
 }
 
@@ -131,16 +178,6 @@ export function Uploads() {
   useCloseWarning(underWay);
   useIgnoreStrayDrops();
   if (!outgoing.length) return null;
-  const rows = outgoing.map((upload) => {
-    const progress = upload.made
-      ? html`<${Finished} upload=${upload} made=${upload.made} />`
-      : html`<${Unfinished} upload=${upload} />`;
-    return html`
-      <div key=${upload.key} class="outgoing" role="group" aria-label=${nameOf(upload)}>
-        <div class="what"><strong>${nameOf(upload)}</strong><${Byline} upload=${upload} /></div>
-        ${progress}
-      </div>
-    `;
-  });
+  const rows = outgoing.map((upload) => html`<${Row} key=${upload.key} upload=${upload} />`);
   return html`<section class="card uploads no-print" aria-label="Uploads">${rows}</section>`;
 }
