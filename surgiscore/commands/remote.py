@@ -104,6 +104,10 @@ def import_sheet(client: Client, kind: str, file: Path, options: Json, as_json: 
         return
     verb = "Would import" if result["dry_run"] else "Imported"
     print(f"{verb} {result['imported']} {kind} of {result['cases']} case(s).")
+    if replaced := result.get("replaced"):
+        print(f"{replaced} of them replace(s) the same rater's earlier rating.")
+    if kept := result.get("kept_labels"):
+        print(f"{kept} label(s) by other people stay as they are.")
     if result["ignored_columns"]:
         print(f"Columns not used: {', '.join(result['ignored_columns'])}")
     if not result["dry_run"]:
