@@ -4,6 +4,7 @@ import base64
 import hashlib
 import os
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import timedelta
 from uuid import UUID
 
@@ -11,10 +12,12 @@ import pytest
 from sqlalchemy import update
 
 from app.cases.tables import Case
+from app.core.s3_storage import PART_BYTES, S3Storage
 from app.core.tables import now
 from app.uploads import resumable
 from app.uploads.tables import Upload
 from tests.support.api import both_databases, refusal
+from tests.support.servers import Bucket
 
 TUS = {"Tus-Resumable": "1.0.0"}
 VIDEO = bytes(range(250)) * 4
@@ -179,6 +182,16 @@ def test_a_file_can_be_sent_again_under_another_procedure_or_beside_a_repaired_p
     api.ok("DELETE", f"/v1/cases/{moved['id']}")
     assert not mended["duplicate"] and originals(api, mended) == [first, repaired]
     assert len(api.stored_files()) == 2
+
+
+def test_a_bucket_lends_one_cases_file_to_another(api, tmp_path, monkeypatch):
+    large = VIDEO * (PART_BYTES // len(VIDEO) + 1)
+    with closing(Bucket(tmp_path)) as bucket:
+        for name, value in bucket.credentials.items():
+            monkeypatch.setenv(name, value)
+        api.service.storage = S3Storage("s3://surgiscore/site", bucket.endpoint)
+        join(api, large, VIDEO)
+        assert originals(api, join(api, VIDEO, large)) == [VIDEO, large]
 
 
 def test_an_upload_whose_case_lost_its_video_is_sent_afresh(api):

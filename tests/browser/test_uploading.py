@@ -88,7 +88,7 @@ def test_the_procedure_is_the_users_own_choice(site, visit, video, reference):
     expect(procedure).to_have_value("")
 
     fill(new_form(page), procedure="gastrectomy", reference=reference, date="2062-03-01")
-    page.get_by_role("search").get_by_label("Procedure").select_option("cholecystectomy")
+    page.get_by_role("search").get_by_label("Procedure").select_option("jigsaws-suturing")
     expect(page.get_by_text("No case matches")).to_be_visible()
     open_section(page, "Surgeons")
     page.go_back()
@@ -251,6 +251,8 @@ def test_two_people_correct_one_case_and_both_corrections_stay(site, visit, vide
     other.link.latency = 0.5
     button(other, "Save details").click()
     fill(details_form(other), difficulty="5")  # while the save is on its way
+    expect(other.get_by_role("heading", name=reference)).to_be_visible()
+    expect(button(other, "Save details")).to_be_enabled()
     expect(details_form(other).get_by_label("Surgeon")).to_have_value("B")
     expect(details_form(other).get_by_label("Difficulty")).to_have_value("5")
     expect(other.get_by_text("Not saved yet.")).to_be_visible()
