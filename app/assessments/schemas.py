@@ -169,6 +169,9 @@ class Findings(Output):
     """What the pipeline concludes about one case under one model."""
 
     procedure: str
+    version: str | None = Field(
+        default=None, description="The release of Surgiscore that made it. Null if 0.1.0 did."
+    )
     grs: Interval | None = None
     unscored_reason: str | None = None
     warnings: list[str] = Field(default=[], description="To be shown wherever the GRS is.")
@@ -226,7 +229,7 @@ class Sequences(Output):
     playable: list[bool] | None = Field(
         default=None,
         description="Whether each sample is known to show nothing from outside the body. "
-        "Null in an assessment from 0.1.0.",
+        "Null in an assessment from 0.1.0, and where no view classifier ran.",
     )
     clearness: list[float | None]
     tool_motion: list[float | None]

@@ -1,5 +1,6 @@
 """Turns a recording and a model into the assessment and the sequences that users read."""
 
+from importlib.metadata import version
 from typing import Any, NamedTuple
 
 from app.assessments.phases import add_detected_phases
@@ -21,6 +22,7 @@ from models.features.recording import Recording
 from models.skill.model import SkillResult
 from worker.analysis.pipeline import LoadedModel, Pipeline, lacking_signals
 
+VERSION = version("surgiscore")
 NO_MODEL = (
     "No skill model is active for this procedure. "
     "Rate some of its cases, then train and activate one."
@@ -50,6 +52,7 @@ def assess(pipeline: Pipeline[Any], recording: Recording, case_id: str | None = 
     """
     findings = Findings(
         procedure=pipeline.procedure.name,
+        version=VERSION,
         unscored_reason=NO_MODEL,
         measures={"duration": MeasureOut(value=recording.seconds, unit="seconds")},
         coverage=_coverage(recording),
