@@ -24,6 +24,9 @@ export function queryString(query) {
   return given.length ? `?${new URLSearchParams(given)}` : "";
 }
 
+/** @param {string} text */
+export const isId = (text) => /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i.test(text);
+
 /** @param {string} hash */
 function split(hash) {
   const [path, ...rest] = hash.slice("#".length).split("?");

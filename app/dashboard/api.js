@@ -9,6 +9,9 @@ export { ApiError, csrfHeader, may, messageOf, session, url } from "./http.js";
 /** @import { JobOut } from "#schema" */
 /** @import { Absent, Address, Answer, Item, Method, Query, Served } from "#types" */
 
+/** Options for `useApi` and `usePages`, with which a page shows other people's changes. */
+export const FOLLOW = { idlePollMs: 5000 };
+
 const BUSY_POLL_MS = 1000;
 const LONGEST_RETRY_MS = 4000;
 const ANSWER_WAIT_MS = 30_000; // a dead network may stay silent, and never refuse
@@ -98,15 +101,20 @@ async function read(address, known, unwanted) {
  */
 
 /**
+ * @typedef {object} Freshness When to load something again, besides after a write.
+ * @property {string} [version] Names what the answer is made from. A change loads it again.
+ * @property {number} [idlePollMs] How often to load it while it is not busy.
+ */
+
+/**
  * Loads `address`, or nothing while it is falsy. It loads again after every write, when the user
- * comes back to the tab, and each second while `busy(data)` holds.
+ * comes back to the tab, and each second while `busy(data)` holds. `status` is that of a lasting
+ * refusal, and `etag` is for `If-Match`.
  * @template {string} Path
  * @param {(Address<Path> & Served<"GET", Path>) | Absent} address
  * @param {(data: Answer<"GET", Path>) => boolean} busy
- * @param {object} options
- * @param {string} [options.version] Names what the answer is made from. A change loads it again.
- * @param {number} [options.idlePollMs] How often to load it while it is not busy.
- * @returns {Loaded<Answer<"GET", Path>> & { etag?: string, reload: () => Promise<void> }}
+ * @param {Freshness} options
+ * @returns {Loaded<Answer<"GET", Path>> & { etag?: string, status?: number }}
  */
 export function useApi(address, busy = () => false, { version, idlePollMs } = {}) {
   const { data, error, failureReason } = useQuery(
@@ -124,8 +132,11 @@ export function useApi(address, busy = () => false, { version, idlePollMs } = {}
     },
     queries,
   );
-  if (error) return { error: error.message, reload: refresh };
-  return { ...data, error: failureReason?.message, reload: refresh };
+  if (error) {
+    const status = error instanceof ApiError ? error.status : undefined;
+    return { error: error.message, status };
+  }
+  return { ...data, error: failureReason?.message };
 }
 
 /** Returns why something on screen cannot be fetched for the moment, or undefined if all is well. */
@@ -155,15 +166,15 @@ export function useOutage() {
  * @param {Path} path
  * @param {Query} query
  * @param {(item: Item<Path>) => boolean} busy
- * @param {{ version?: string, idlePollMs?: number }} [options] As for `useApi`.
- * @returns {Paging & { items?: Item<Path>[], error?: string, reload: () => Promise<void> }}
+ * @param {Freshness} [options]
+ * @returns {Paging & { items?: Item<Path>[], error?: string }}
  */
 export function usePages(path, query = {}, busy = () => false, options) {
   /** @typedef {{ items: Item<Path>[], next_cursor: string | null }} Page */
   const { cursors, goTo } = placeIn(path.slice(path.lastIndexOf("/") + 1));
   const address = url(path, { limit: 25, ...query, cursor: cursors.at(-1) });
   // TypeScript cannot follow a path that is still generic to its answer, hence the casts.
-  const { data, error, reload } = useApi(
+  const { data, error } = useApi(
     /** @type {Address<Path> & Served<"GET", Path>} */ (address),
     (answer) => /** @type {Page} */ (answer).items.some(busy),
     options,
@@ -173,7 +184,6 @@ export function usePages(path, query = {}, busy = () => false, options) {
   return {
     items: page?.items,
     error,
-    reload,
     newer: cursors.length ? () => goTo(cursors.slice(0, -1)) : undefined,
     older: next ? () => goTo([...cursors, next]) : undefined,
   };
@@ -218,18 +228,14 @@ export function useAction() {
 export const unfinished = (job) => job.status === "queued" || job.status === "running";
 
 /**
- * Follows a job. When it is over, this refreshes what is on screen and calls `onEnd`.
+ * Follows a job. When it is over, this refreshes what is on screen.
  * @param {string | Absent} id
- * @param {() => void} [onEnd]
  */
-export function useJob(id, onEnd) {
+export function useJob(id) {
   const { data: job } = useApi(id && url(`/jobs/${id}`), unfinished);
   const endedId = job && !unfinished(job) ? job.id : null;
   useEffect(() => {
-    if (!endedId) return;
-    refresh();
-    onEnd?.();
-    // eslint-disable-next-line react-hooks/exhaustive-deps -- a new `onEnd` is not another end
+    if (endedId) refresh();
   }, [endedId]);
   return job ?? null;
 }

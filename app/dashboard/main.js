@@ -1,16 +1,19 @@
 // The frame around every page, and which page an address shows.
 import { render } from "./vendor/preact.js";
 import { useEffect, useRef } from "./vendor/preact-hooks.js";
-import { replaceQuery, route, useRoute } from "./address.js";
+import { isId, replaceQuery, route, useRoute } from "./address.js";
 import { may, messageOf, session, useOutage } from "./api.js";
 import { html } from "./html.js";
 import { AdminPage } from "./pages/admin.js";
-import { CasePage, ComparePage } from "./pages/case.js";
+import { CasePage } from "./pages/case.js";
 import { CasesPage } from "./pages/cases.js";
+import { ComparePage } from "./pages/compare.js";
 import { HiddenPage } from "./pages/hidden.js";
-import { ModelPage, ModelsPage } from "./pages/models.js";
+import { ModelPage } from "./pages/model-card.js";
+import { ModelsPage } from "./pages/models.js";
 import { RatePage, RatingQueuePage } from "./pages/rate.js";
 import { SurgeonsPage } from "./pages/surgeons.js";
+import { Uploads } from "./parts/uploads.js";
 import { SignIn, signIn, SignOut, useSession } from "./session.js";
 import { Empty, Title, Waiting } from "./ui.js";
 
@@ -21,6 +24,7 @@ import { Empty, Title, Waiting } from "./ui.js";
  * @typedef {object} Section
  * @property {string} [label] Its link in the header, if it has one.
  * @property {() => boolean} shown Whether this user may open it.
+ * @property {() => boolean} [linked] Whether this user gets the link, if not all of those do.
  * @property {FunctionComponent<{ query: PageQuery }>} list The page at #/section.
  * @property {FunctionComponent<{ id: string, query: PageQuery }>} [item] The page at #/section/id.
  */
@@ -30,7 +34,13 @@ const reads = () => may("viewer", "rater");
 /** @type {Record<string, Section>} */
 const SECTIONS = {
   cases: { label: "Cases", shown: () => true, list: CasesPage, item: CasePage },
-  rate: { label: "Rate", shown: () => may("rater"), list: RatingQueuePage, item: RatePage },
+  rate: {
+    label: "Rate",
+    shown: () => may("rater"),
+    linked: () => !session.user?.surgeon,
+    list: RatingQueuePage,
+    item: RatePage,
+  },
   surgeons: { label: "Surgeons", shown: reads, list: SurgeonsPage },
   compare: { shown: reads, list: ComparePage },
   models: {
@@ -42,15 +52,13 @@ const SECTIONS = {
   admin: { label: "Admin", shown: () => may(), list: AdminPage, item: HiddenPage },
 };
 
-/** An id goes into API addresses, so nothing else may pass for one. */
-const ID = /^[0-9a-f-]{36}$/;
-
 /** @param {ReturnType<typeof route>} props */
 function Page({ section, id, query }) {
   if (Object.hasOwn(SECTIONS, section) && SECTIONS[section].shown()) {
     const { list: List, item: Item } = SECTIONS[section];
     if (!id) return html`<${List} query=${query} />`;
-    if (Item && ID.test(id)) return html`<${Item} id=${id} query=${query} />`;
+    // An id goes into API addresses, so nothing else may pass for one.
+    if (Item && isId(id)) return html`<${Item} id=${id} query=${query} />`;
   }
   return html`
     <${Title} text="Not found" />
@@ -61,7 +69,7 @@ function Page({ section, id, query }) {
 /** @param {{ section: string }} props */
 function Header({ section }) {
   const links = Object.entries(SECTIONS)
-    .filter(([, { label, shown }]) => label && shown())
+    .filter(([, { label, shown, linked = shown }]) => label && shown() && linked())
     .map(([name, { label }]) => {
       const current = name === section ? "page" : undefined;
       return html`<a href="#/${name}" aria-current=${current}>${label}</a>`;
@@ -92,6 +100,7 @@ function Frame({ section, id, query, outage }) {
     <${Header} section=${section} />
     ${outage && outageNotice}
     <main ref=${main} tabindex=${-1}>
+      <${Uploads} />
       <${Page} key="${section}/${id}" section=${section} id=${id} query=${query} />
     </main>
     <footer>

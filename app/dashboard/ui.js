@@ -137,6 +137,20 @@ export function Empty({ children }) {
   return html`<p class="empty">${children}</p>`;
 }
 
+/**
+ * Shows its children once a list has come and holds something. `empty` is only for a list that
+ * came and holds nothing, never for one that could not be fetched.
+ * @param {object} props
+ * @param {{ items?: unknown[], error?: string }} props.list
+ * @param {string} props.empty
+ * @param {ComponentChildren} props.children
+ */
+export function Listed({ list: { items, error }, empty, children }) {
+  if (!items) return html`<${Waiting} error=${error} />`;
+  if (!items.length) return html`<${Empty}>${empty}<//>`;
+  return children;
+}
+
 /** @param {{ label: string, children: ComponentChildren }} props */
 export function Field({ label, children }) {
   return html`<label class="field"><span>${label}</span>${children}</label>`;
@@ -154,16 +168,22 @@ export function Bar({ share, colour }) {
 }
 
 /**
- * An empty name in `head` is a column of buttons, which only screen readers need named.
- * @param {{ label: string, head: string[], children: ComponentChildren }} props
+ * An empty name in `head` is a column of buttons, which only screen readers need named. A `grid`
+ * is read down its columns too, so it scrolls on a phone where another table is stacked.
+ * @param {{ label: string, head: string[], grid?: boolean, children: ComponentChildren }} props
  */
-export function Table({ label, head, children }) {
+export function Table({ label, head, grid, children }) {
   const headings = head.map(
     (name) => html`<th scope="col">${name || html`<span class="hidden">Actions</span>`}</th>`,
   );
+  // On a phone, each row of a wide table is stacked, and the stylesheet labels its cells with these.
+  const labels = Object.fromEntries(
+    head.map((name, n) => [`--head-${n + 1}`, JSON.stringify(name)]),
+  );
+  const isWide = !grid && (head.length > 3 || head.includes(""));
   return html`
     <div class="scroll" tabindex=${0} role="group" aria-label=${label}>
-      <table>
+      <table class=${isWide ? "wide" : ""} style=${labels}>
         <thead>
           <tr>
             ${headings}
@@ -195,6 +215,7 @@ export function JobState({ job }) {
   }
   if (job.status === "succeeded") return html`<span>Done</span>`;
   if (!unfinished(job)) return html`<span>Cancelled</span>`;
+  if (job.cancel_requested) return html`<span>Cancelling…</span>`;
   const left = job.eta_seconds ? `, ${clock(job.eta_seconds)} left` : "";
   const doing = job.status === "queued" ? "Waiting" : words(job.stage ?? "starting") + left;
   return html`

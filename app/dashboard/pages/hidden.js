@@ -1,17 +1,18 @@
 // For admins: what playback hides in one case and why, and changing that.
-import { useEffect, useState } from "../vendor/preact-hooks.js";
+import { useRef, useState } from "../vendor/preact-hooks.js";
 import { call, url, useAction, useApi } from "../api.js";
 import { html } from "../html.js";
+import { Analysis } from "../parts/analysis.js";
+import { useCase } from "../parts/case-data.js";
 import { Player, usePlayback } from "../parts/player.js";
 import { describeBox, RegionForm, RegionList } from "../parts/regions.js";
 import { StretchForm } from "../parts/stretches.js";
 import { Card, caseName, clock, moment, Problem, Table, Title, Waiting, words } from "../ui.js";
-import { Analysis, useCase } from "./case.js";
 
 /** @import { CaseSummary, Coverage, HiddenParts, ManualStretchOut, Stretch } from "#schema" */
 /** @import { Playback } from "../parts/player.js" */
 
-/** @typedef {{ parts: HiddenParts, playback: Playback, onChange: () => void }} Section */
+/** @typedef {{ parts: HiddenParts, playback: Playback }} Section */
 
 const REASONS = {
   outside: "Not known to be inside the body",
@@ -32,18 +33,17 @@ function When({ stretch: { start, end }, playback }) {
 
 /**
  * Returns `[confirmed, error]`. `confirmed(question, work)` makes a handler that asks first.
- * @param {() => void} onChange
  */
-function useConfirmed(onChange) {
+function useConfirmed() {
   const [act, error] = useAction();
   /** @type {(question: string, work: () => Promise<unknown>) => () => Promise<void>} */
-  const confirmed = (question, work) => act(() => confirm(question) && work().then(onChange));
+  const confirmed = (question, work) => act(() => confirm(question) && work());
   return /** @type {const} */ ([confirmed, error]);
 }
 
 /** @param {Section} props */
-function Automatic({ parts: { automatic }, playback, onChange }) {
-  const [confirmed, error] = useConfirmed(onChange);
+function Automatic({ parts: { automatic }, playback }) {
+  const [confirmed, error] = useConfirmed();
   const rows = automatic.map((stretch) => {
     const { start, end, reasons } = stretch;
     const release = confirmed(`Show ${clock(start)} to ${clock(end)} to every viewer?`, () =>
@@ -72,8 +72,8 @@ function Automatic({ parts: { automatic }, playback, onChange }) {
 }
 
 /** @param {Section} props */
-function ByHand({ parts: { manual }, playback, onChange }) {
-  const [confirmed, error] = useConfirmed(onChange);
+function ByHand({ parts: { manual }, playback }) {
+  const [confirmed, error] = useConfirmed();
   const [act, keepError] = useAction();
   const caseId = playback.caseId;
   /** @param {ManualStretchOut} stretch */
@@ -84,7 +84,6 @@ function ByHand({ parts: { manual }, playback, onChange }) {
     const keep = act(async () => {
       await call("POST", url(`/cases/${caseId}/hidden-stretches`), { start, end, note });
       await remove();
-      onChange();
     });
     return html`
       ${kind === "reported" && html`<button onClick=${keep}>Keep hidden</button>`}
@@ -104,7 +103,7 @@ function ByHand({ parts: { manual }, playback, onChange }) {
   const head = ["When", "What", "Why", ""];
   return html`
     <${Card} title="Hidden or released by a person">
-      <${NewStretch} playback=${playback} onChange=${onChange} />
+      <${NewStretch} playback=${playback} />
       ${rows.length > 0 && html`<${Table} label="By a person" head=${head}>${rows}<//>`}
       <${Problem} text=${error ?? keepError} />
     <//>
@@ -112,7 +111,7 @@ function ByHand({ parts: { manual }, playback, onChange }) {
 }
 
 /** @param {Omit<Section, "parts">} props */
-function NewStretch({ playback: { caseId, time }, onChange }) {
+function NewStretch({ playback: { caseId, time } }) {
   /** @typedef {{ kind: "hidden" | "released", time: number }} Opened */
   const [opened, open] = useState(/** @type {Opened | null} */ (null));
   if (!opened) {
@@ -127,7 +126,6 @@ function NewStretch({ playback: { caseId, time }, onChange }) {
   const add = async (stretch) => {
     await call("POST", url(`/cases/${caseId}/${opened.kind}-stretches`), stretch);
     open(null);
-    onChange();
   };
   const action = opened.kind === "hidden" ? "Hide it" : "Show it to every viewer";
   return html`
@@ -137,7 +135,7 @@ function NewStretch({ playback: { caseId, time }, onChange }) {
   `;
 }
 
-/** @param {Omit<Section, "onChange">} props */
+/** @param {Section} props */
 function Covered({ parts: { layouts, covered }, playback }) {
   const areas = [
     ...layouts.flatMap(({ start, end, picture, insets }) => [
@@ -197,19 +195,18 @@ function Original({ summary: { id, files, video_removed_at }, time }) {
 function Hiding({ summary, coverage }) {
   const playback = usePlayback(summary.id);
   const { source, state, time } = playback;
-  const { data: parts, error, reload } = useApi(source && url(`/cases/${summary.id}/hidden`));
-  const known = JSON.stringify(state?.hidden);
-  useEffect(() => void reload(), [reload, source, known]);
-  const onChange = () => {
-    playback.reload();
-    reload();
-  };
+  const version = JSON.stringify([source, state?.hidden]);
+  const address = url(`/cases/${summary.id}/hidden`);
+  // The server can say what it hides only once the stream has been prepared.
+  const prepared = useRef(false);
+  prepared.current ||= Boolean(source);
+  const { data: parts, error } = useApi(prepared.current && address, undefined, { version });
   const sampleTime = Math.round(time * coverage.sample_rate) / coverage.sample_rate;
   const lists =
     parts &&
     html`
-      <${Automatic} parts=${parts} playback=${playback} onChange=${onChange} />
-      <${ByHand} parts=${parts} playback=${playback} onChange=${onChange} />
+      <${Automatic} parts=${parts} playback=${playback} />
+      <${ByHand} parts=${parts} playback=${playback} />
       <${Covered} parts=${parts} playback=${playback} />
     `;
   return html`
@@ -220,12 +217,11 @@ function Hiding({ summary, coverage }) {
       </div>
       <${Card} title="Rectangles">
         <p class="quiet">Move the player to what must be hidden, and drag over it here.</p>
-        <${RegionForm} playback=${playback} time=${sampleTime} onAdded=${onChange} />
-        <${RegionList} regions=${parts?.regions ?? []} onRemoved=${onChange} />
+        <${RegionForm} playback=${playback} time=${sampleTime} />
+        ${parts && html`<${RegionList} regions=${parts.regions} />`}
       <//>
     </div>
-    <${Problem} text=${error} />
-    ${lists}
+    ${lists ?? (prepared.current && html`<${Waiting} error=${error} />`)}
   `;
 }
 
@@ -236,7 +232,7 @@ export function HiddenPage({ id }) {
   const { summary, assessment } = loaded;
   const content = assessment
     ? html`<${Hiding} summary=${summary} coverage=${assessment.coverage} />`
-    : html`<${Analysis} ...${loaded} />`;
+    : html`<${Analysis} summary=${summary} /> <${Problem} text=${error} />`;
   return html`
     <${Title} text="What is hidden in ${caseName(summary)}">
       <a class="button" href="#/cases/${id}">Back to the case</a>

@@ -2,6 +2,8 @@
 import { useRef } from "../vendor/preact-hooks.js";
 import { session, url, useApi } from "../api.js";
 import { html } from "../html.js";
+import { Analysis } from "../parts/analysis.js";
+import { useCase } from "../parts/case-data.js";
 import { RatingForm } from "../parts/grading.js";
 import { MarkingPlayer } from "../parts/marking.js";
 import { Player, usePlayback } from "../parts/player.js";
@@ -18,12 +20,11 @@ import {
   useProcedure,
   Waiting,
 } from "../ui.js";
-import { Analysis, useCase } from "./case.js";
 
 /** @import { CaseSummary, Coverage, Procedure, WantedRating } from "#schema" */
 /** @import { PageQuery } from "#types" */
 /** @import { Loaded } from "../api.js" */
-/** @import { LoadedCase } from "./case.js" */
+/** @import { LoadedCase } from "../parts/case-data.js" */
 
 const OWN_CASE = "A surgeon may not rate their own cases, and your key opens no others.";
 

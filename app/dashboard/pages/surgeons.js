@@ -1,16 +1,16 @@
 // A surgeon's learning curve, and the choice of two cases to compare.
 import { useMemo, useState } from "../vendor/preact-hooks.js";
-import { url, useApi } from "../api.js";
+import { FOLLOW, url, useApi } from "../api.js";
 import { html } from "../html.js";
 import { useChart } from "../parts/chart.js";
 import { ModelTags, ScoreWithInterval } from "../parts/score.js";
 import {
   Card,
   caseName,
-  day,
   Empty,
   Field,
   navigate,
+  operationDay,
   ProcedureSelect,
   Table,
   Title,
@@ -84,9 +84,10 @@ function drawCurve(trend, scale) {
 /** @param {{ trend: Trend, scale: Scale }} props */
 function LearningCurve({ trend, scale }) {
   const { element } = useChart(useMemo(() => drawCurve(trend, scale), [trend, scale]));
+  const undated = trend.cases.some(({ performed_on }) => !performed_on);
   const cohort = trend.cohort_quartiles
-    ? "The grey band holds the middle half of the site's cases, around their median."
-    : "The site's cohort is drawn once it has ten scored cases.";
+    ? "The grey band holds the middle half of the other surgeons' mean scores, around their median."
+    : "The other surgeons are drawn as a band once five of them have scores.";
   return html`
     <div
       class="chart"
@@ -94,13 +95,20 @@ function LearningCurve({ trend, scale }) {
       role="img"
       aria-label="The scores in the table below, as a curve"
     ></div>
-    <p class="quiet">Blue bars are 90% intervals: a change within them may be noise. ${cohort}</p>
+    <p class="quiet">
+      Blue bars are 90% intervals: a change within them may be noise. ${cohort}
+      ${undated && "A case with no date stands where it was uploaded."}
+    </p>
   `;
 }
 
 /** @param {{ surgeon: string, procedure: Procedure }} props */
 function Progress({ surgeon, procedure }) {
-  const { data: trend, error } = useApi(url("/trends", { surgeon, procedure: procedure.name }));
+  const { data: trend, error } = useApi(
+    url("/trends", { surgeon, procedure: procedure.name }),
+    undefined,
+    FOLLOW,
+  );
   const [picked, setPicked] = useState(/** @type {string[]} */ ([]));
   if (!trend) return html`<${Waiting} error=${error} />`;
   if (!trend.cases.length) {
@@ -115,7 +123,7 @@ function Progress({ surgeon, procedure }) {
     if (picked.includes(id)) setPicked(picked.filter((each) => each !== id));
     else setPicked([...picked, id].slice(-2)); // a third pick replaces the first
   };
-  const compare = () => navigate("/compare", { a: picked[0], b: picked[1], model: trend.model_id });
+  const compare = () => navigate("/compare", { a: picked[0], b: picked[1] });
   const head = ["Compare", "Number", "Case", "Date", "Score (90% interval)"];
   const rows = trend.cases.map(
     (each, n) => html`
@@ -130,7 +138,7 @@ function Progress({ surgeon, procedure }) {
         </td>
         <td>${n + 1}</td>
         <td><a href="#/cases/${each.case_id}">${caseName(each)}</a></td>
-        <td>${day(each.date)}</td>
+        <td>${operationDay(each)}</td>
         <td><${ScoreWithInterval} grs=${each.grs} model=${trend} /></td>
       </tr>
     `,
@@ -172,7 +180,7 @@ function SurgeonSelect({ all, value, procedure }) {
 
 /** @param {{ query: PageQuery }} props */
 export function SurgeonsPage({ query }) {
-  const { all, chosen } = useProcedure(query);
+  const { all, chosen, error: unchosen } = useProcedure(query);
   const { data: surgeons, error } = useApi(chosen && url("/surgeons", { procedure: chosen.name }));
   const surgeon = query.surgeon ?? surgeons?.[0]?.surgeon;
   /** @param {string} procedure */
@@ -180,13 +188,13 @@ export function SurgeonsPage({ query }) {
 
   let content;
   if (!chosen || !surgeons) {
-    content = html`<${Waiting} error=${error} />`;
+    content = html`<${Waiting} error=${unchosen ?? error} />`;
   } else if (surgeon) {
     content = html`
       <${Progress} key="${chosen.name} ${surgeon}" surgeon=${surgeon} procedure=${chosen} />
     `;
   } else {
-    const why = "No case of this procedure names a surgeon yet. Give one when you upload.";
+    const why = "No case of this procedure names a surgeon yet. Give one on a case's page.";
     content = html`<${Card}><${Empty}>${why}<//><//>`;
   }
   const surgeonSelect =

@@ -2,6 +2,7 @@
 import { useMemo } from "../vendor/preact-hooks.js";
 import { html } from "../html.js";
 import { Bar, Card, clock, percent, Table, Tag, words } from "../ui.js";
+import { describeRank } from "./measures.js";
 
 /** @import { AssessmentOut, BehaviourOut, MetricEffect, Sequences, Stretch } from "#schema" */
 /** @import { Playback } from "./player.js" */
@@ -191,12 +192,13 @@ export function Stitches({ behaviour, rate, sequences, playback: { time, seek } 
   `;
 }
 
-/** @param {{ percentile: number | null }} props */
-function Rank({ percentile }) {
+/** @param {{ measure: AssessmentOut["measures"][string] }} props */
+function Rank({ measure }) {
+  const { percentile } = measure;
   if (percentile === null) return html`<span class="quiet">Not ranked</span>`;
   return html`
     <${Bar} share=${percentile / 100} />
-    <span class="quiet">higher than ${Math.round(percentile)}%</span>
+    <span class="quiet">${describeRank(measure)}</span>
   `;
 }
 
@@ -226,11 +228,14 @@ export function Metrics({ measures, behaviour: { metrics, baseline } }) {
       </p>
     `;
   const rows = shown.map(
-    ([name, { value, unit, percentile }]) => html`
+    ([name, measure]) => html`
       <tr>
         <td>${metricName(name)}</td>
-        <td><strong>${Number(value.toPrecision(3))}</strong> <span class="quiet">${unit}</span></td>
-        <td class="nowrap"><${Rank} percentile=${percentile} /></td>
+        <td>
+          <strong>${Number(measure.value.toPrecision(3))}</strong>
+          <span class="quiet">${measure.unit}</span>
+        </td>
+        <td><${Rank} measure=${measure} /></td>
         ${scored && html`<${EffectCells} metric=${metrics[name]} />`}
       </tr>
     `,

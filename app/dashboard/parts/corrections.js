@@ -90,25 +90,17 @@ function NewCorrection({ coverage, playback, onSend }) {
   `;
 }
 
-/**
- * `onChange` is called once a change has been stored, and the case is being assessed again.
- * @param {{ coverage: Coverage, playback: Playback, onChange: () => void }} props
- */
-export function Corrections({ coverage, playback, onChange }) {
+/** @param {{ coverage: Coverage, playback: Playback }} props */
+export function Corrections({ coverage, playback }) {
   const { caseId, seek } = playback;
   const page = usePages(`/cases/${caseId}/corrections`);
   const [act, error] = useAction();
   if (!mayCorrect() && !page.items?.length && !page.error) return null;
-  function changed() {
-    page.reload();
-    onChange();
-  }
   /** @param {object} correction */
-  const send = (correction) =>
-    call("POST", url(`/cases/${caseId}/corrections`), correction).then(changed);
+  const send = (correction) => call("POST", url(`/cases/${caseId}/corrections`), correction);
   const corrections = page.items?.map((correction) => {
     const address = url(`/cases/${caseId}/corrections/${correction.id}`);
-    const withdraw = act(() => call("DELETE", address).then(changed));
+    const withdraw = act(() => call("DELETE", address));
     return html`
       <${Correction}
         key=${correction.id}
@@ -129,7 +121,7 @@ export function Corrections({ coverage, playback, onChange }) {
       </ul>
       <${Pager} page=${page} />
       ${mayCorrect() && html`<${NewCorrection} coverage=${coverage} playback=${playback} onSend=${send} />`}
-      <${Problem} text=${error ?? page.error} />
+      <${Problem} text=${error ?? (!page.items && page.error)} />
     <//>
   `;
 }

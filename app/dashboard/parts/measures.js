@@ -60,13 +60,23 @@ function WatchLink({ stretch: { start, end }, text, playback }) {
   `;
 }
 
+/**
+ * Returns "Higher than 40%", with the share of ties if there is one, or null if it has no rank.
+ * @param {MeasureOut} measure
+ */
+export function describeRank({ higher_than, same_as }) {
+  if (higher_than == null) return null;
+  const [higher, same] = [Math.round(higher_than), Math.round(same_as ?? 0)];
+  if (!same) return `Higher than ${higher}%`;
+  return higher ? `Higher than ${higher}%, and the same as ${same}%` : `The same as ${same}%`;
+}
+
 /** @param {{ name: string, measure: MeasureOut, playback: Playback }} props */
 function Measure({ name, measure, playback }) {
-  const { title, explanation, percentile, moments } = measure;
+  const { title, explanation, moments } = measure;
   const [number, unit] = formatted(measure);
-  const rank =
-    percentile !== null &&
-    html`<dd class="rank">Higher than ${Math.round(percentile)}% of the site's other cases</dd>`;
+  const standing = describeRank(measure);
+  const rank = standing && html`<dd class="rank">${standing} of the site's other cases</dd>`;
   const links = moments.map(
     (each) => html`<${WatchLink} stretch=${each} text=${clock(each.start)} playback=${playback} />`,
   );
@@ -157,7 +167,7 @@ export function Phases({ assessment: { measures, phases, phases_by }, playback }
   const travelNote = names.includes("camera_travel") && "Travel is in widths of the view.";
   return html`
     <${Card} title=${html`By phase <${PhaseSource} source=${phases_by} />`} kind="phases">
-      <${Table} label="Measures by phase" head=${["Phase", ...head]}>${rows}<//>
+      <${Table} label="Measures by phase" head=${["Phase", ...head]} grid>${rows}<//>
       <p class="quiet">
         ${travelNote} <span class="no-print">Click a figure to watch where most of it arose.</span>
       </p>

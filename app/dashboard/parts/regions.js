@@ -61,8 +61,8 @@ function Frame({ source, time, box, onDraw }) {
   `;
 }
 
-/** @param {{ playback: Playback, time: number, onAdded: () => void }} props */
-export function RegionForm({ playback: { caseId, source }, time, onAdded }) {
+/** @param {{ playback: Playback, time: number }} props */
+export function RegionForm({ playback: { caseId, source }, time }) {
   const [box, setBox] = useState(SUGGESTED);
   const [everywhere, setEverywhere] = useState(false);
   const [act, error] = useAction();
@@ -70,7 +70,6 @@ export function RegionForm({ playback: { caseId, source }, time, onAdded }) {
   const add = act(async () => {
     const case_id = everywhere ? null : caseId;
     await call("POST", url("/masked-regions/items"), { ...box, case_id });
-    onAdded();
   });
   /** @type {SelectHandler} */
   const chooseScope = (event) => setEverywhere(event.currentTarget.value === "site");
@@ -100,16 +99,11 @@ export function RegionForm({ playback: { caseId, source }, time, onAdded }) {
   `;
 }
 
-/** @param {{ regions: RegionOut[], onRemoved: () => void }} props */
-export function RegionList({ regions, onRemoved }) {
+/** @param {{ regions: RegionOut[] }} props */
+export function RegionList({ regions }) {
   const [act, error] = useAction();
   const items = regions.map((region) => {
-    const remove = act(async (/** @type {MouseEvent} */ click) => {
-      // By the second click of a double click, the next rectangle may lie under the pointer.
-      if (click.detail > 1) return;
-      await call("DELETE", url(`/masked-regions/items/${region.id}`));
-      onRemoved();
-    });
+    const remove = act(() => call("DELETE", url(`/masked-regions/items/${region.id}`)));
     return html`
       <li key=${region.id}>
         <span class="grow"

@@ -1,5 +1,5 @@
 // The GRS, wherever it is shown, with everything that qualifies it.
-import { may } from "../api.js";
+import { may, session } from "../api.js";
 import { html } from "../html.js";
 import { Bar, Card, clock, PATHS, percent, signed, Tag, words } from "../ui.js";
 import { watch } from "./measures.js";
@@ -11,10 +11,12 @@ import { useThumbnails } from "./player.js";
 /** @typedef {Pick<ModelUsed, "synthetic" | "beats_baselines">} Caveats */
 
 /**
- * A rater who has seen the model's score no longer gives an independent one.
+ * A rater who has seen the model's score no longer gives an independent one. A key that is
+ * bound to a surgeon cannot rate.
  * @param {CaseSummary} summary
  */
-export const isBlind = (summary) => may("rater") && !may() && !summary.rated_by_me;
+export const isBlind = (summary) =>
+  may("rater") && !may() && !session.user?.surgeon && !summary.rated_by_me;
 
 /** @param {{ model: Caveats | null }} props */
 export function ModelTags({ model }) {

@@ -17,7 +17,7 @@ const SEGMENT_WAIT_MS = 35_000; // a little longer than the server waits for its
  */
 export function useStream(caseId) {
   const address = url(`/cases/${caseId}/stream`);
-  const { data, error: lost, reload } = useApi(may("viewer", "rater") && address, () => true);
+  const { data, error: lost } = useApi(may("viewer", "rater") && address, () => true);
   const state = lost ? undefined : data;
   const [act, refused] = useAction();
   const prepare = act(() => call("POST", address));
@@ -27,7 +27,7 @@ export function useStream(caseId) {
   }, [state?.status]);
   const version = state?.version;
   const source = version ? url(`/cases/${caseId}/stream.m3u8`, { version }) : null;
-  return { state, source, prepare, reload, error: lost ?? refused };
+  return { state, source, prepare, error: lost ?? refused };
 }
 
 /**
