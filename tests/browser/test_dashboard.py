@@ -1,4 +1,4 @@
-"""A program's whole way through the dashboard, in Chromium."""
+"""A program's whole way through the dashboard."""
 
 import re
 
@@ -7,15 +7,21 @@ import pytest
 from playwright.sync_api import expect
 
 from surgiscore.simulation import simulate_cohort
-from tests.support.browser import assert_accessible, wait_for_picture, watched_page
+from tests.support.browser import (
+    MARKUP,
+    assert_accessible,
+    button,
+    open_section,
+    video_time,
+    wait_for_picture,
+)
 from tests.support.servers import eventually
 from tests.support.site import Site
 
-MARKUP = '<img src=x onerror="console.error(1)">'
-
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
+def site(tmp_path_factory, browser):
+    """Each browser starts from a site with no model."""
     with Site(tmp_path_factory.mktemp("dashboard"), backbone="mobilenetv3") as site:
         site.cohort = simulate_cohort(site.folder, 3, 4, 24)
         for simulated in site.cohort[1:]:
@@ -24,24 +30,11 @@ def site(tmp_path_factory):
         yield site
 
 
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def open_section(page, name):
-    page.get_by_role("navigation").get_by_role("link", name=name).click()
-
-
 def timeline(page):
     return page.locator("[role=slider]")
 
 
-def video_time(page):
-    return page.locator("video").evaluate("video => video.currentTime")
-
-
 def sign_in(page, site):
-    page.goto(site.url)
     expect(page.get_by_label("Your key")).to_be_visible()
     assert_accessible(page)
     page.get_by_label("Your key").fill(site.key)
@@ -54,6 +47,7 @@ def upload(page, simulated):
     page.locator("input[type=file]").set_input_files(simulated.video)
     page.get_by_label("Surgeon", exact=True).fill(simulated.surgeon)
     page.get_by_label("Reference", exact=True).fill(MARKUP)
+    page.get_by_role("form", name="Add a case").get_by_label("Procedure").select_option("demo")
     button(page, "Upload").click()
     expect(page.get_by_role("row").filter(has_text=MARKUP)).to_contain_text("Done")
     assert_accessible(page)
@@ -126,33 +120,33 @@ def review(page, site):
     return case_id
 
 
-def test_from_sign_in_to_a_dip_in_the_video(site):
-    with watched_page(site) as page:
-        sign_in(page, site)
-        upload(page, site.cohort[0])
-        rate(page)
-        train_and_activate(page)
-        case_id = review(page, site)
+def test_from_sign_in_to_a_dip_in_the_video(site, visit):
+    page = visit(site, key="")
+    sign_in(page, site)
+    upload(page, site.cohort[0])
+    rate(page)
+    train_and_activate(page)
+    case_id = review(page, site)
 
-        open_section(page, "Surgeons")
-        for row in (1, 2):
-            page.get_by_role("row").nth(row).get_by_role("checkbox").check()
-        assert_accessible(page)
-        button(page, "Compare two cases").click()
-        expect(page.locator(".grs")).to_have_count(2)
-        assert_accessible(page)
+    open_section(page, "Surgeons")
+    for row in (1, 2):
+        page.get_by_role("row").nth(row).get_by_role("checkbox").check()
+    assert_accessible(page)
+    button(page, "Compare two cases").click()
+    expect(page.locator(".grs")).to_have_count(2)
+    assert_accessible(page)
 
-        open_section(page, "Admin")
-        page.get_by_label("Name").fill("Second rater")
-        page.get_by_label("Role").select_option("rater")
-        button(page, "Create key").click()
-        rater_key = page.locator("code").inner_text()
-        assert_accessible(page)
-        button(page, "Sign out").click()
-        expect(page.get_by_label("Your key")).to_be_visible()
+    open_section(page, "Admin")
+    page.get_by_label("Name", exact=True).fill("Second rater")
+    page.get_by_label("Role").select_option("rater")
+    button(page, "Create key").click()
+    rater_key = page.locator("code").inner_text()
+    assert_accessible(page)
+    button(page, "Sign out").click()
+    expect(page.get_by_label("Your key")).to_be_visible()
 
-        page.goto("about:blank")
-        page.goto(f"{site.url}/#/cases/{case_id}?key={rater_key}")  # as the demo's link does
-        expect(page.get_by_text("You have not rated this case")).to_be_visible()
-        expect(page.locator(".grs")).to_have_count(0)
-        assert rater_key not in page.url
+    page.goto("about:blank")
+    page.goto(f"{page.link.endpoint}/#/cases/{case_id}?key={rater_key}")  # as the demo's link does
+    expect(page.get_by_text("You have not rated this case")).to_be_visible()
+    expect(page.locator(".grs")).to_have_count(0)
+    assert rater_key not in page.url

@@ -21,6 +21,10 @@ BRIGHTEST = """(picture, [left, top, right, bottom]) => {
   const { data } = context.getImageData(left, top, right - left, bottom - top);
   return data[3] ? Math.max(...data.filter((_, n) => n % 4 < 3)) : null;
 }"""
+OFF_SCREEN = """all => all
+  .filter(each => each.getBoundingClientRect().right > innerWidth)
+  .map(each => each.textContent)"""
+EDGES = "all => all.map(each => each.getBoundingClientRect()).flatMap(box => [box.left, box.right])"
 
 
 @contextmanager
@@ -43,9 +47,11 @@ def watched_context(browser, origin, width=1366, height=900, **options):
     faults = []
 
     def note_console(line):
-        # Chromium logs each call that the API refuses, which tests do on purpose.
-        is_refusal = line.text.startswith("Failed to load") and "/v1/" in line.location["url"]
-        if line.type == "error" and not is_refusal:
+        # Chromium logs each refused call and each cut connection, which tests cause on purpose.
+        is_provoked = line.text.startswith("Failed to load") and (
+            "/v1/" in line.location["url"] or "net::ERR_" in line.text
+        )
+        if line.type == "error" and not is_provoked:
             faults.append(line.text)
 
     def note_request(request):
@@ -82,6 +88,14 @@ def open_section(page, name):
     page.get_by_role("navigation").get_by_role("link", name=name).click()
 
 
+def card(page, title):
+    return page.locator(".card").filter(has=page.get_by_role("heading", name=title))
+
+
+def row(scope, text):
+    return scope.get_by_role("row").filter(has_text=text)
+
+
 def video_time(page):
     return page.locator("video").evaluate("video => video.currentTime")
 
@@ -91,6 +105,16 @@ def assert_accessible(page):
     found = Axe().run(page).response["violations"]
     serious = [v for v in found if v["impact"] in ("serious", "critical")]
     assert [(v["id"], [node["html"] for node in v["nodes"]]) for v in serious] == []
+
+
+def assert_fits_the_screen(page):
+    """Nothing must be scrolled to sideways, and no two time labels touch."""
+    expect(page.get_by_text("Loading…")).to_have_count(0)
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert page.locator("button:visible, a:visible").evaluate_all(OFF_SCREEN) == []
+    for axis in page.locator(".axis").all():
+        edges = axis.locator("span").evaluate_all(EDGES)
+        assert edges and edges == sorted(edges)
 
 
 def wait_for_picture(picture, *, black, area=(0, 0, 100, 100)):
