@@ -39,10 +39,8 @@ def import_ratings(
 ) -> RatingsImport:
     """Import ratings from CSV or xlsx, all or nothing. A refusal lists each cell at fault."""
     check_may_rate(key)
-    # Reading can take long, and Postgres ends a transaction that is left idle.
-    with service.reading() as session:
-        find_case = CaseFinder(session, key, procedure)
-        sheet = read_ratings(body, find_case, key, rater)
+    find_case = CaseFinder(service, key, procedure)
+    sheet = read_ratings(body, find_case, key, rater)
     case_ids = {case_id for case_id, _ in sheet.ratings}
     with service.transaction() as session:
         if not dry_run:
@@ -85,9 +83,8 @@ def import_events(
     Reads CSV and xlsx, the exports of BORIS and ELAN, Cholec80 phase files, JIGSAWS transcriptions
     and MultiBypass140 JSON. A refusal lists each cell at fault.
     """
-    with service.reading() as session:
-        find_case = CaseFinder(session, key, procedure)
-        labels, file = read_events(body, fps, find_case, case, session)
+    find_case = CaseFinder(service, key, procedure)
+    labels, file = read_events(body, fps, find_case, case)
     with service.transaction() as session:
         if not dry_run:
             request.state.audited_ids = set(labels)

@@ -1,12 +1,9 @@
 """Checks the event labels of a file against their cases."""
 
 from collections import defaultdict
-from functools import cache, partial
+from functools import cache
 from uuid import UUID
 
-from sqlalchemy.orm import Session
-
-from app.cases.length import known_length
 from app.core.errors import Refusal
 from app.procedures.catalogue import match_name
 from app.procedures.schemas import plain_spelling
@@ -22,7 +19,7 @@ DAY = 24 * 3600
 
 
 def read_events(
-    data: bytes, fps: float | None, find_case: CaseFinder, case_name: str | None, session: Session
+    data: bytes, fps: float | None, find_case: CaseFinder, case_name: str | None
 ) -> tuple[dict[UUID, list[EventSpan]], SheetSpans]:
     """Returns the checked event labels by the id of their case, and the file as it was read.
 
@@ -35,7 +32,7 @@ def read_events(
     if not named and any(span.case is None for span in found.spans):
         raise Refusal("The file has no `case` column, so name its case with --case (?case=).")
 
-    checker = _SpanChecker(found, find_case, named, session)
+    checker = _SpanChecker(found, find_case, named)
     labels: defaultdict[UUID, list[EventSpan]] = defaultdict(list)
     for span in found.spans:
         case = checker.case_of(span)
@@ -53,14 +50,12 @@ def read_events(
 class _SpanChecker:
     """Checks each cell of a file's spans. Where one is at fault, it records that and gives None."""
 
-    def __init__(
-        self, found: SheetSpans, find_case: CaseFinder, named: FoundCase | None, session: Session
-    ) -> None:
+    def __init__(self, found: SheetSpans, find_case: CaseFinder, named: FoundCase | None) -> None:
         self._found = found
         self._faults = found.faults
         self._find_case = find_case
         self._named = named
-        self._length_of = cache(partial(known_length, session))
+        self._length_of = cache(find_case.length_of)
         self._case_names = {span.case.text for span in found.spans if span.case}
         times = [entry.value for span in found.spans for entry in (span.start, span.end)]
         self._marks = Marks.of(times, found.usual_decimal)

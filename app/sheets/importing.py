@@ -13,9 +13,11 @@ from sqlalchemy import ColumnElement
 from sqlalchemy.orm import Session
 
 from app.accounts.tables import ApiKey
+from app.cases.length import known_length
 from app.cases.scope import visible_cases
 from app.cases.tables import Case, lock_case
 from app.core.errors import Conflict, Refusal
+from app.core.service import Service
 from app.procedures.catalogue import all_procedures, find_procedure
 from app.procedures.schemas import Procedure
 
@@ -47,14 +49,19 @@ class FoundCase(NamedTuple):
 
 
 class CaseFinder:
-    """Looks up the cases that a sheet names, among those that a key may see."""
+    """Looks up the cases that a sheet names, among those that a key may see.
 
-    def __init__(self, session: Session, key: ApiKey, procedure: str | None) -> None:
-        self._session = session
+    Each look-up has a session of its own. Reading a sheet can take long, and Postgres ends a
+    transaction that is left idle.
+    """
+
+    def __init__(self, service: Service, key: ApiKey, procedure: str | None) -> None:
+        self._service = service
         self._query = visible_cases(key).with_only_columns(Case.id, Case.procedure, Case.reference)
-        self.procedures = all_procedures(session)
-        if procedure:
-            only = find_procedure(session, procedure)
+        with service.reading() as session:
+            self.procedures = all_procedures(session)
+            only = find_procedure(session, procedure) if procedure else None
+        if only:
             self.procedures = {only.name: only}
             self._query = self._query.where(Case.procedure == only.name)
         self._matches: dict[str, list[tuple[UUID, str]]] = {}
@@ -90,16 +97,23 @@ class CaseFinder:
         return self._by_folded_reference.get(_folded(file[1]), []) if file else []
 
     def _where(self, condition: ColumnElement[bool]) -> list[tuple[UUID, str]]:
-        rows = self._session.execute(self._query.where(condition).limit(2))
-        return [(row.id, row.procedure) for row in rows]
+        with self._service.reading() as session:
+            rows = session.execute(self._query.where(condition).limit(2))
+            return [(row.id, row.procedure) for row in rows]
 
     @cached_property
     def _by_folded_reference(self) -> dict[str, list[tuple[UUID, str]]]:
         """Every case by its folded reference. One query costs less than a scan for each name."""
         cases = defaultdict(list)
-        for row in self._session.execute(self._query.where(Case.reference.is_not(None))):
-            cases[_folded(row.reference)].append((row.id, row.procedure))
+        with self._service.reading() as session:
+            for row in session.execute(self._query.where(Case.reference.is_not(None))):
+                cases[_folded(row.reference)].append((row.id, row.procedure))
         return cases
+
+    def length_of(self, case_id: UUID) -> float | None:
+        """Returns a case's seconds of video, or None until it has been analysed."""
+        with self._service.reading() as session:
+            return known_length(session, case_id)
 
     def lock(self, session: Session, case_ids: Iterable[UUID]) -> None:
         """Locks found cases for a transaction, and refuses if one is no longer as it was found.

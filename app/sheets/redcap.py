@@ -15,18 +15,14 @@ from app.sheets.grid import Table, check_record_count, spelling_of
 REPEAT_INSTRUMENT = ("redcaprepeatinstrument", "repeatinstrument")
 REPEAT_INSTANCE = ("redcaprepeatinstance", "repeatinstance")
 EVENT_NAME = ("redcapeventname", "eventname")
-RECORD_ID = 0  # the first column, whatever the project calls it
+RECORD_ID = ("recordid",)
+BOOKKEEPING = (*RECORD_ID, *REPEAT_INSTRUMENT, *REPEAT_INSTANCE, "complete")
 
 
 def is_bookkeeping(heading: str) -> bool:
     """Returns whether a heading is of a column that REDCap adds, and no person fills with names."""
-    spelling = spelling_of(heading)
-    return spelling in (
-        *REPEAT_INSTRUMENT,
-        *REPEAT_INSTANCE,
-        "recordid",
-        "complete",
-    ) or heading.endswith(("_complete", "_timestamp"))
+    is_of_a_form = heading.endswith(("_complete", "_timestamp"))
+    return is_of_a_form or spelling_of(heading) in BOOKKEEPING
 
 
 def whole_rows(table: Table) -> Iterable[Row]:
@@ -35,15 +31,18 @@ def whole_rows(table: Table) -> Iterable[Row]:
     The rows of a table that is no REDCap export are returned as they are.
     """
     instrument, event = _column(table, REPEAT_INSTRUMENT), _column(table, EVENT_NAME)
-    if instrument is None and event is None:
+    # Any sheet might have a column "Event name", so that alone shows nothing.
+    has_events = event is not None and _column(table, (EVENT_NAME[0], *RECORD_ID)) is not None
+    if instrument is None and not has_events:
         return table.rows()
-    rows, wanted = [], {RECORD_ID, instrument, event, *table.columns.values()}
+    record_id = _column(table, RECORD_ID) or 0  # under any other name, it is the first column
+    rows, wanted = [], {record_id, instrument, event, *table.columns.values()}
     for row in table.rows():
         rows.append(Row(row.number, {i: cell for i, cell in row.cells.items() if i in wanted}))
         check_record_count(len(rows))
 
     def visit(row: Row) -> tuple[Cell, Cell]:
-        return row.cells.get(RECORD_ID), None if event is None else row.cells.get(event)
+        return row.cells.get(record_id), None if event is None else row.cells.get(event)
 
     case, rater = table.columns.get("case"), table.columns.get("rater")
     base_rows = {visit(row): row for row in rows if instrument not in row.cells}
@@ -52,17 +51,16 @@ def whole_rows(table: Table) -> Iterable[Row]:
         if record is not None and case in row.cells:
             cases_of_record[record].add(row.cells[case])
     for row in rows:
-        if RECORD_ID not in row.cells:
+        if record_id not in row.cells:
             continue
-        base = base_rows.get(visit(row), row)
-        for column in (case, rater):
-            if column in base.cells:
-                row.cells.setdefault(column, base.cells[column])
+        if instrument in row.cells and (base := base_rows.get(visit(row))):
+            lent = {i: cell for i, cell in base.cells.items() if i in (case, rater)}
+            row.cells.update(lent | row.cells)
         # The case may be on the form of another event, such as the enrolment.
-        if case is not None and len(cases := cases_of_record[row.cells[RECORD_ID]]) == 1:
+        if case is not None and len(cases := cases_of_record[row.cells[record_id]]) == 1:
             row.cells.setdefault(case, *cases)
     return rows
 
 
 def _column(table: Table, spellings: tuple[str, ...]) -> int | None:
-    return next((i for i, name in table.unused.items() if spelling_of(name) in spellings), None)
+    return next((i for i, name in table.header.items() if spelling_of(name) in spellings), None)

@@ -7,6 +7,7 @@ import pytest
 from sqlalchemy import delete, text, update
 
 from app.cases.tables import Case, lock_case
+from app.sheets.grid import SheetFile
 from tests.support.api import refusal
 from tests.support.servers import eventually
 from tests.support.sheets import send, stored_events, stored_ratings
@@ -28,7 +29,7 @@ def wait_until_blocked(service, requests):
         "SELECT count(*) FROM pg_stat_activity "
         "WHERE wait_event_type = 'Lock' AND datname = current_database()"
     )
-    with service.reading() as session:
+    with service.polling() as session:  # a transaction would see one snapshot of the activity
         eventually(lambda: session.scalar(waiting) == requests, seconds=30)
 
 
@@ -63,3 +64,15 @@ def test_imports_that_race_deletes_succeed_or_name_the_cause(api, kind):
             imports = [threads.submit(send, api, kind, sheet) for sheet in sheets]
             assert threads.submit(api.delete, f"/v1/cases/{case}").result().status_code == 204
             assert {each.result().status_code for each in imports} <= {200, 409, 422}
+
+
+def test_no_transaction_idles_while_a_sheet_is_read(api, cases, kind, monkeypatch):
+    connections, read_table = [], SheetFile.table
+
+    def counting(*arguments):
+        connections.append(api.service.engine.pool.checkedout())
+        return read_table(*arguments)
+
+    monkeypatch.setattr(SheetFile, "table", counting)
+    assert send(api, kind, sheet_of(kind, ["007"])).is_success
+    assert connections == [0]

@@ -97,6 +97,10 @@ REDCAP = {
         "record_id,redcap_repeat_instrument,redcap_repeat_instance,rater,grs\n"
         "007,,,,\n007,rating,1,A,21\n007,rating,2,B,30\nOR-2,rating,1,A,9\n"
     ),
+    "a report with its columns in another order": (
+        "rater,grs,case,record_id,redcap_repeat_instrument\n"
+        ",,007,1,\nA,21,,1,rating\nB,30,,1,rating\n,,OR-2,2,\nA,9,,2,rating\n"
+    ),
     "hundreds of fields": (
         f"record_id,{''.join(f'q{n},' for n in range(300))}case,rater,grs\n"
         + "".join(f"1,{'0,' * 300}{row}\n" for row in ("007,A,21", "007,B,30", "OR-2,A,9"))
@@ -115,6 +119,13 @@ def test_a_redcap_record_never_lends_its_case_to_another(api, cases):
     export = REDCAP["repeating form"].replace("2,,,OR-2", "2,,,")
     assert "Row 5, column D (case_id): The case is missing" in refusal(
         send(api, "ratings", export), 422
+    )
+
+
+def test_a_plain_sheet_lends_no_rater_from_row_to_row(api, cases):
+    sheet = "case,Event name,rater,grs\n007,Course,,21\n007,Course,A,21"
+    assert "Row 2, column C (rater): The rater is missing" in refusal(
+        send(api, "ratings", sheet), 422
     )
 
 
