@@ -3,16 +3,17 @@
 from itertools import islice
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Depends, Query, Request
 
 from app.accounts.access import Rater
 from app.core.schemas import Name
-from app.http.bodies import RawBody, raw_body_of
+from app.http.bodies import raw_body_of, read_whole
 from app.http.dependencies import Backend
 from app.ratings.event_labels import count_labels_by_others, replace_own_labels
 from app.ratings.labels import check_may_rate, save_rating
 from app.ratings.schemas import EventsImport, ImportedRating, ImportedSpan, RatingsImport
 from app.sheets.events import read_events
+from app.sheets.grid import MAX_BYTES
 from app.sheets.importing import CaseFinder
 from app.sheets.ratings import count_replaced, read_ratings
 
@@ -21,6 +22,12 @@ router = APIRouter(prefix="/v1/imports", tags=["imports"])
 SHOWN = 20  # imported rows that the answer repeats
 _SHEET = raw_body_of("text/csv", "application/octet-stream")
 
+
+async def _sheet(request: Request) -> bytes:
+    return await read_whole(request, MAX_BYTES)
+
+
+Sheet = Annotated[bytes, Depends(_sheet)]  # after the key, so that it is not read for a stranger
 DryRun = Annotated[bool, Query(description="Check everything, and store nothing.")]
 OfProcedure = Annotated[Name | None, Query(description="Look for cases of this procedure only.")]
 
@@ -29,7 +36,7 @@ OfProcedure = Annotated[Name | None, Query(description="Look for cases of this p
 def import_ratings(
     request: Request,
     key: Rater,
-    body: RawBody,
+    body: Sheet,
     service: Backend,
     rater: Annotated[
         Name | None, Query(description="The rater, for a sheet with no rater column.")
@@ -66,7 +73,7 @@ def import_ratings(
 def import_events(
     request: Request,
     key: Rater,
-    body: RawBody,
+    body: Sheet,
     service: Backend,
     case: Annotated[
         Name | None, Query(description="The case's reference or id, if the file names none.")

@@ -8,6 +8,7 @@ from threading import Thread
 import pytest
 import uvicorn
 
+from tests.support.sheets import send
 from tests.support.site import COMMAND
 
 
@@ -39,3 +40,9 @@ def test_every_fault_is_printed_on_a_line_of_its_own(cases, run_import):
         "Row 2, column A (case): No case has the reference or id 'OR-9'.",
         "Row 4, column C (grs): The GRS is 36; the scale runs from 7 to 35.",
     ]
+
+
+def test_a_replaced_rating_is_announced(api, cases, run_import):
+    send(api, "ratings", "case,rater,grs\n007,A,21")
+    done = run_import("ratings", "case,rater,grs\n007,A,22\n007,B,30")
+    assert "1 of them replace(s) the same rater's earlier rating" in done.stdout

@@ -53,12 +53,13 @@ def test_a_row_for_each_frame_takes_a_few_bytes():
 @pytest.mark.parametrize(
     ("make", "limit"),
     [
+        (lambda: bytes(grid.MAX_BYTES + 1), "50,000,000 bytes"),
         (lambda: b"Frame\tPhase\n" + b"?\n" * grid.MAX_ROWS, "2,200,000 rows"),
         (lambda: b"event,start,end\n" + b"," * 2_000_000, "1,000,000 characters"),
         (lambda: b"event,start,end" + b",x" * grid.MAX_COLUMNS, "16,384 columns"),
         (lambda: with_text_before(b"</styleSheet>", " " * workbooks.MAX_SHARED_BYTES), "styles"),
     ],
-    ids=["rows", "line", "columns", "styles"],
+    ids=["bytes", "rows", "line", "columns", "styles"],
 )
 def test_a_sheet_past_a_limit_is_refused_for_that(api, cases, make, limit):
     assert limit in refusal(send(api, "events", make(), case="007"), 413)
