@@ -15,8 +15,10 @@ from app.core.storage import FolderStorage
 from models.features.runtime import Runtime
 from models.scene.cues import field_extractor
 from tests.support.clips import number_in, numbered, sample, write_clip
+from tests.support.hdr import HLG, SDR, write_hdr
 from tests.video.damage import KEY_EACH_SECOND, noise, overwrite_second_keyframe
 from tests.video.nvdec_stand_in import LIBC, Hardware, StandIn
+from tests.video.test_parts import cut
 from worker.analysis.extraction import extract
 from worker.store.signals import StoredCheckpoints
 from worker.video import nvdec, nvdec_check
@@ -120,6 +122,8 @@ def tagged(colorspace, color_range):
         ("a.mp4", {"prepare": tagged(1, 1)}),
         ("a.mp4", {"prepare": tagged(9, 2)}),
         ("a.mp4", {"prepare": lambda stream: stream.set_display_rotation(90)}),
+        ("a.mp4", {"prepare": lambda stream: stream.set_display_rotation(0, hflip=True)}),
+        ("a.mp4", {"prepare": lambda stream: stream.set_display_rotation(90, vflip=True)}),
     ],
 )
 def test_the_pictures_are_the_cpu_decoders(trusted, tmp_path, name, encoding):
@@ -127,6 +131,19 @@ def test_the_pictures_are_the_cpu_decoders(trusted, tmp_path, name, encoding):
     pictures, decoders, choice = decode_case(path)
     assert (decoders, choice.nvdec_failure) == ({"nvdec"}, None)
     assert_as_on_the_cpu(pictures, path)
+
+
+@pytest.mark.parametrize("transfer", [HLG, SDR])
+def test_hdr_and_a_wide_gamut_go_to_the_cpu_even_in_8_bits(trusted, tmp_path, transfer):
+    path = write_hdr(tmp_path / "a.mp4", transfer, draw=large, pix_fmt="yuv420p")
+    assert decode_case(path)[1] == {"cpu"}
+
+
+def test_pieces_of_one_stream_stay_on_nvdec(trusted, tmp_path):
+    whole = write_clip(tmp_path / "a.ts", range(70), draw=large)
+    pictures, decoders, _ = decode_case(*cut(whole, [whole.stat().st_size // 2]))
+    assert decoders == {"nvdec"}
+    assert_as_on_the_cpu(pictures, whole)
 
 
 @pytest.mark.parametrize("extension", ["mp4", "ts"])

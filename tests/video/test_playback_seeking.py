@@ -17,6 +17,7 @@ from worker.video.playback.encoding import join_segments
 from worker.video.playback.seeking import SeekIndex, build_index
 from worker.video.playback.segments import Playback
 from worker.video.sampler import Sampler, inspect_videos
+from worker.video.stereo import Views
 
 OPEN_GOP = {"x264-params": "keyint=30:bframes=3:b-adapt=0:open-gop=1", "preset": "veryfast"}
 CLOSED_GOP = {"x264-params": "keyint=40:bframes=3:b-adapt=0", "preset": "veryfast"}
@@ -58,6 +59,8 @@ def assert_shows_the_samplers_frames(*paths, starts=(6, 2, 4, 8, 0, 3.3)):
         ("mpeg4.avi", {"codec": "mpeg4", "options": {"g": "15", "bf": "2"}}),
         ("mjpeg.avi", {"codec": "mjpeg", "pix_fmt": "yuvj420p"}),
         ("wmv.wmv", {"codec": "wmv2"}),
+        ("mpeg2.mxf", {"codec": "mpeg2video", "options": {"g": "15", "bf": "2"}}),
+        ("h264.flv", {"options": CLOSED_GOP}),
         ("edit-list.mp4", {"options": CLOSED_GOP, "clock": -13}),
         ("ntsc.mp4", {"options": CLOSED_GOP, "fps": "60000/1001", "numbers": range(600)}),
         ("slow.mp4", {"fps": "1/4", "numbers": range(3)}),
@@ -72,6 +75,7 @@ def test_any_format_from_any_point(tmp_path, name, encoding):
     [
         ("a.h264", {"options": CLOSED_GOP}, uid.MPEG4HP41),
         ("a.m2v", {"codec": "mpeg2video", "options": {"g": "15", "bf": "2"}}, uid.MPEG2MPML),
+        ("a.mjpeg", {"codec": "mjpeg", "pix_fmt": "yuvj422p"}, uid.JPEGBaseline8Bit),
     ],
 )
 def test_a_bare_stream_in_dicom(tmp_path, name, encoding, syntax):
@@ -177,15 +181,20 @@ def test_a_picture_of_any_shape_is_judged(tmp_path, size):
     assert [picture.shape[1::-1] for picture in pictures.values()] == [playback.size] * 12
 
 
-def test_interlaced_video_shows_one_field_and_3d_one_eye(tmp_path):
+@pytest.mark.parametrize(
+    ("stack", "views"), [(np.hstack, Views.SIDE_BY_SIDE), (np.vstack, Views.TOP_AND_BOTTOM)]
+)
+def test_interlaced_video_shows_one_field_and_3d_one_eye(tmp_path, stack, views):
     def woven_pair(number):
-        image = np.hstack([numbered(number)] * 2)
-        image[1::2] = np.hstack([numbered(4095 - number)] * 2)[1::2]
+        image = stack([numbered(number), numbered(0)])
+        image[1::2] = stack([numbered(4095 - number)] * 2)[1::2]
         return image
 
     options = {"x264-params": "tff=1"}
     path = write_clip(tmp_path / "clip.mp4", range(50), draw=woven_pair, options=options)
-    sources = [replace(inspect_videos([path])[0], side_by_side=True)]
+    sources = [replace(inspect_videos([path])[0], views=views)]
     with Playback(sources, Censor([True], 0.5, in_body=False), 2) as playback:
         pictures = pictures_in(playback.segment(0, 2).video).values()
     assert [number_in(picture) for picture in pictures] == list(range(50))
+    (first,) = Sampler(sources, 0.5).pictures()
+    assert first.image.shape == numbered(0).shape and number_in(first.image) == 0

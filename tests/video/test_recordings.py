@@ -30,6 +30,9 @@ KEY_EACH_SECOND = {"x264-params": "keyint=25:scenecut=0"}
         ("vp9.webm", {"codec": "libvpx-vp9", "options": {"deadline": "realtime", "cpu-used": "8"}}),
         ("av1.mp4", {"codec": "libsvtav1", "options": {"preset": "12", "g": "60"}}),
         ("wmv.wmv", {"codec": "wmv2"}),
+        ("mpeg2.mxf", {"codec": "mpeg2video", "options": {"bf": "2"}}),
+        ("h264.mxf", {"options": {"g": "50"}}),
+        ("h264.flv", {}),
         ("late-clock.ts", {"clock": 15_033}),
         ("wrapping-clock.ts", {"clock": 95_440 * 25}),
         ("Fall 3: Müller (100%) 胆囊.MP4", {}),
@@ -191,8 +194,12 @@ def test_h264_in_avi_has_no_display_times_of_its_own(tmp_path, pyramid):
     assert sampled_numbers(path, rate=25) == {index: index for index in range(130)}
 
 
-def wrap_in_dicom(path, syntax, fragments):
-    dataset, data = pydicom.Dataset(), path.read_bytes()
+def wrap_in_dicom(path, syntax, fragments, **tags):
+    dataset, frames = pydicom.Dataset(), [path.read_bytes()]
+    if path.suffix == ".mjpeg":
+        with av.open(path) as container:
+            frames = [bytes(packet) for packet in container.demux() if packet.size]
+        dataset.NumberOfFrames = len(frames)
     dataset.file_meta = pydicom.FileMetaDataset()
     dataset.file_meta.TransferSyntaxUID = syntax
     dataset.SOPClassUID, dataset.SOPInstanceUID = (
@@ -200,7 +207,8 @@ def wrap_in_dicom(path, syntax, fragments):
         uid.generate_uid(),
     )
     dataset.PatientName, dataset.FrameTime, dataset.BitsAllocated = "Doe^Jane", 40, 8
-    dataset.PixelData = encapsulate([data], fragments, has_bot=False)
+    dataset.update(tags)
+    dataset.PixelData = encapsulate(frames, fragments, has_bot=False)
     dataset.save_as(path.with_suffix(".dcm"), enforce_file_format=True)
     return path.with_suffix(".dcm")
 
@@ -221,7 +229,28 @@ def test_dicom_video(tmp_path, name, codec, syntax, fragments):
     assert sampled_numbers(dicom) == EVERY_TWO_SECONDS
 
 
+@pytest.mark.parametrize("fragments", [1, 3])
+@pytest.mark.parametrize(
+    "rate",
+    [
+        {"FrameTime": 80},
+        {"FrameTime": None, "CineRate": 10},
+        {"FrameTime": None, "RecommendedDisplayFrameRate": 5},
+    ],
+)
+def test_dicom_frames_of_jpeg(tmp_path, rate, fragments):
+    clip = write_clip(tmp_path / "a.mjpeg", range(30), codec="mjpeg", pix_fmt="yuvj422p")
+    dicom = wrap_in_dicom(clip, uid.JPEGBaseline8Bit, fragments, **rate)
+    fps = rate.get("CineRate") or rate.get("RecommendedDisplayFrameRate") or 12.5
+    assert sampled_numbers(dicom, rate=fps) == {number: number for number in range(30)}
+
+
 def test_dicom_that_holds_no_video_says_so(tmp_path):
+    frames = write_clip(tmp_path / "a.mjpeg", range(3), codec="mjpeg", pix_fmt="yuvj422p")
+    with pytest.raises(VideoError, match="no frames with a rate"):
+        inspect_videos([wrap_in_dicom(frames, uid.JPEGBaseline8Bit, 1, FrameTime=None)])
+    with pytest.raises(VideoError, match=r"JPEG 2000.*Export it as"):
+        inspect_videos([wrap_in_dicom(frames, uid.JPEG2000, 1)])
     clip = write_clip(tmp_path / "a.mp4", range(5))
     with pytest.raises(VideoError, match="still images"):
         inspect_videos([wrap_in_dicom(clip, uid.JPEGBaseline8Bit, 1)])
@@ -231,11 +260,12 @@ def test_dicom_that_holds_no_video_says_so(tmp_path):
 
 
 @pytest.mark.parametrize("squeezed", [False, True])
-def test_side_by_side_3d_gives_the_left_eye(tmp_path, squeezed):
+@pytest.mark.parametrize("stack", [np.hstack, np.vstack])
+def test_3d_is_recognised_and_gives_the_left_eye(tmp_path, stack, squeezed):
     scene = cv2.resize(np.random.default_rng(0).integers(0, 255, (12, 24, 3), np.uint8), (200, 108))
 
     def both_eyes(number):
-        pair = np.hstack([scene[:, :192], scene[:, 6:198]]) * (number > 20)  # it starts black
+        pair = stack([scene[:, :192], scene[:, 6:198]]) * (number > 20)  # it starts black
         return cv2.resize(pair, (192, 108), interpolation=cv2.INTER_AREA) if squeezed else pair
 
     picture = sample(
@@ -243,6 +273,24 @@ def test_side_by_side_3d_gives_the_left_eye(tmp_path, squeezed):
     )[1]
     assert picture.shape == (108, 192, 3)
     assert np.abs(picture - scene[:, :192].astype(int)).mean() < 8
+
+
+def test_colour_bars_are_not_3d(tmp_path):
+    bars = np.random.default_rng(0).integers(0, 256, (1, 8, 3), np.uint8)
+    picture = bars.repeat(HEIGHT, 0).repeat(WIDTH // 8, 1)
+    path = write_clip(tmp_path / "clip.mp4", range(3), draw=lambda _: picture)
+    assert np.abs(sample(path)[0] - picture.astype(int)).mean() < 8
+
+
+@pytest.mark.parametrize(("stack", "packing"), [(np.hstack, 3), (np.vstack, 4)])
+def test_declared_3d_gives_the_left_eye_even_if_the_halves_differ(tmp_path, stack, packing):
+    def both_eyes(number):
+        return stack([numbered(number), np.zeros((HEIGHT, WIDTH, 3), np.uint8)])
+
+    options = {"x264-params": f"frame-packing={packing}"}
+    path = write_clip(tmp_path / "clip.mp4", range(60), draw=both_eyes, options=options)
+    assert sampled_numbers(path) == {0: 0, 1: 50}
+    assert sample(path)[0].shape == (HEIGHT, WIDTH, 3)
 
 
 def test_the_encoders_version_is_kept_for_decoders_that_start_part_way(tmp_path):

@@ -11,6 +11,7 @@ from av.video.reformatter import Interpolation, VideoReformatter
 from numpy.typing import NDArray
 
 from worker.video.bitstream import Bitstream
+from worker.video.colour import as_ordinary_rgb, colour_of
 from worker.video.picture import DecodedFrame, Image, Size, size_before_turning
 from worker.video.plan import Piece
 from worker.video.source import MAX_SIDE, Source
@@ -82,14 +83,17 @@ class CpuDecoder:
         ]
 
     def render(self, frame: av.VideoFrame) -> Image:
-        """Returns the frame as upright RGB. Of side-by-side 3D, only the left eye is kept."""
+        """Returns the frame as upright, ordinary RGB. Of 3D, only one eye is kept."""
         width, height = size_before_turning(self._source, frame.width, frame.height, self._size)
-        eyes = 2 if self._source.side_by_side else 1
-        rows = frame.height if frame.interlaced_frame else height
-        scaled = self._reformatter.reformat(
-            frame, eyes * width, rows, "rgb24", interpolation=SCALING, threads=1
-        )
-        image: NDArray[Any] = scaled.to_ndarray()[:, :width]
+        views = self._source.views
+        rows = frame.height if frame.interlaced_frame else views.down * height
+        image = self._as_rgb(frame, (views.across * width, rows))[: rows // views.down, :width]
         if frame.interlaced_frame:  # one field, as the two show different moments
             image = cv2.resize(image[::2], (width, height), interpolation=cv2.INTER_AREA)
-        return np.ascontiguousarray(np.rot90(image, self._source.quarter_turns))
+        return np.ascontiguousarray(self._source.orientation.upright(image))
+
+    def _as_rgb(self, frame: av.VideoFrame, size: Size) -> NDArray[Any]:
+        if colour := colour_of(frame, self._source.colour):
+            return as_ordinary_rgb(frame, colour, size, self._reformatter, SCALING)
+        scaled = self._reformatter.reformat(frame, *size, "rgb24", interpolation=SCALING, threads=1)
+        return scaled.to_ndarray()

@@ -71,4 +71,6 @@ class Nv12Converter:
         chroma = self._chroma_width.columns(self._chroma_height.rows(chroma))
         yuv = torch.cat([luma, chroma], 2) - self._black
         rgb = (yuv[:, :, None] * self._yuv_to_rgb).sum(3)
-        return rgb.round_().clamp_(0, 255).byte().rot90(self._source.quarter_turns)
+        image = rgb.round_().clamp_(0, 255).byte()
+        mirrored, quarter_turns = self._source.orientation
+        return (image.flip(1) if mirrored else image).rot90(quarter_turns)

@@ -24,6 +24,7 @@ from worker.video.nvdec_reports import count_damage_reports
 from worker.video.picture import DecodedFrame, Decoder, Size
 from worker.video.plan import Piece
 from worker.video.source import Source
+from worker.video.stereo import Views
 from worker.video.timeline import Request
 
 CODECS = {"h264": "H264", "hevc": "HEVC"}
@@ -179,7 +180,10 @@ def suits_nvdec(source: Source) -> bool:
     return (
         source.codec in CODECS
         and source.pixel_format in PIXEL_FORMATS
-        and not (source.interlaced or source.side_by_side)
+        # `Nv12Converter` picks no field and no eye, and converts neither HDR nor a wide gamut.
+        and not source.interlaced
+        and source.views is Views.SINGLE
+        and source.colour is None
         and all(SMALLEST_SIDE <= side <= LARGEST_SIDE for side in (source.width, source.height))
     )
 

@@ -8,7 +8,7 @@ from worker.video.source import Source
 from worker.video.timeline import Request
 
 Size = tuple[int, int]  # width, height
-WIDEST_SINGLE_VIEW = 2.1  # width over height
+NARROWEST_SINGLE_VIEW, WIDEST_SINGLE_VIEW = 1.05, 2.1  # width over height
 
 
 # Upright RGB bytes, height x width x 3: a NumPy array, or a tensor on the GPU.
@@ -52,11 +52,13 @@ def size_before_turning(source: Source, width: int, height: int, upright: Size |
     """
     if upright is None:
         width = round(width * source.pixel_aspect)
-        # Each eye of 3D is either whole, making the frame very wide, or squeezed to half.
-        if source.side_by_side and width > WIDEST_SINGLE_VIEW * height:
-            width //= 2
+        # Each eye of 3D is either whole, making the frame very wide or tall, or squeezed to half.
+        if width > WIDEST_SINGLE_VIEW * height:
+            width //= source.views.across
+        elif width < NARROWEST_SINGLE_VIEW * height:
+            height //= source.views.down
         return width, height
-    return (upright[1], upright[0]) if source.quarter_turns % 2 else upright
+    return (upright[1], upright[0]) if source.orientation.swaps_sides else upright
 
 
 def viewing_size(source: Source, tallest: int) -> Size:
@@ -69,4 +71,4 @@ def viewing_size(source: Source, tallest: int) -> Size:
 def upright_size(source: Source) -> Size:
     """Returns the size at which a file's pictures are seen: upright, with square pixels."""
     width, height = size_before_turning(source, source.width, source.height, None)
-    return (height, width) if source.quarter_turns % 2 else (width, height)
+    return (height, width) if source.orientation.swaps_sides else (width, height)

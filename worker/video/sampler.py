@@ -4,15 +4,19 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
+from itertools import pairwise
 
 from models.hardware.cores import usable_cores
 from worker.video.concurrency import results_in_order
 from worker.video.cpu import CpuDecoder
 from worker.video.files import VideoError, VideoFile
 from worker.video.neighbours import as_pictures
+from worker.video.overlap import without_overlap
+from worker.video.parts import Part, inspect_parts
 from worker.video.picture import DecodedFrame, Decoder, Picture, Size
 from worker.video.plan import Piece, plan_pieces
-from worker.video.source import MAX_HOURS, Source, inspect_video
+from worker.video.source import MAX_HOURS, NoKeyframeError, Source
 from worker.video.timeline import Keep, Timeline
 
 OpenDecoder = Callable[[Source, Size | None], Decoder]
@@ -20,16 +24,44 @@ _Decoded = tuple[Decoder, list[DecodedFrame]]
 
 
 def inspect_videos(files: Sequence[VideoFile]) -> list[Source]:
-    """Describes each file of a case. Raises `VideoError`, which says which file is unusable."""
-    sources = []
-    for number, file in enumerate(files, 1):
-        try:
-            sources.append(inspect_video(file))
-        except VideoError as error:
-            if len(files) == 1:
-                raise
-            raise VideoError(f"File {number} of {len(files)}: {error}") from error
+    """Describes a case's files. Raises `VideoError`, which says which file is unusable.
+
+    Files that are pieces of one stream give one source. A file with no keyframe is a gap, as long
+    as another has pictures.
+    """
+    parts = []
+    for part in inspect_parts(files):
+        if not isinstance(part.found, Source | NoKeyframeError):
+            raise _refusal(part, len(files))
+        parts.append(part)
+    sources = [part.found for part in parts if isinstance(part.found, Source)]
+    if parts and not sources:
+        raise _refusal(parts[0], len(files))
+    sources[1:] = [without_overlap(*pair) for pair in pairwise(sources)]
+    sources = _with_one_white(sources)
+    for index, (_, file, found) in enumerate(parts):
+        if isinstance(found, NoKeyframeError):
+            gap = replace(sources[0], file=file, claimed_seconds=found.claimed_seconds)
+            sources.insert(index, replace(gap, has_pictures=False))
     return sources
+
+
+def _refusal(part: Part, file_count: int) -> VideoError:
+    which = f"File {part.position + 1} of {file_count}: " if file_count > 1 else ""
+    return VideoError(f"{which}{part.found}")
+
+
+def _with_one_white(sources: Sequence[Source]) -> list[Source]:
+    """Gives HDR files the peak of the brightest, so that a dim part gets the same white."""
+    peaks: defaultdict[int, float] = defaultdict(float)
+    for colour in filter(None, (source.colour for source in sources)):
+        peaks[colour.transfer] = max(peaks[colour.transfer], colour.peak)
+    return [
+        replace(source, colour=replace(source.colour, peak=peaks[source.colour.transfer]))
+        if source.colour
+        else source
+        for source in sources
+    ]
 
 
 class Sampler:

@@ -17,18 +17,24 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from worker.video.bitstream import Bitstream
+from worker.video.colour import Colour, tagged_colour, with_peak
 from worker.video.files import DICOM_MAGIC, VideoError, VideoFile, open_bytes, unwrap_dicom
-from worker.video.stereo import is_side_by_side
+from worker.video.orientation import Orientation, orientation_of
+from worker.video.stereo import Views, declared_views, recognised_views
 
 # Self-contained formats only. A playlist (ffconcat, HLS) would decode another patient's file.
-CONTAINERS = "mov,matroska,mpegts,mpeg,avi,asf"
-BARE_STREAMS = "mpegvideo,h264,hevc"  # inside DICOM, which gives their frame rate
+CONTAINERS = "mov,matroska,mpegts,mpeg,avi,asf,mxf,flv"
+BARE_STREAMS = "mpegvideo,h264,hevc,mjpeg"  # inside DICOM, which gives their frame rate
 UNORDERED_FORMATS = ("avi", "h264", "hevc")  # they keep the decoding order only
+JUMPING_FORMATS = ("mpegts", "mpeg")  # their clocks can jump
 MAX_HOURS = 24.0
 MAX_SIDE = 8192
 PROBED_PACKETS = 2000
+PROBED_PLACES = (0.5, 0.25, 0.75, 0.1, 0.9)  # shares of a file's length
 X264_SIGNATURE = re.compile(rb"x264 - core (\d{1,4})")
 READ_BYTES = 1 << 20
+
+PacketId = tuple[int | None, int]  # its timestamp and size
 
 # FFmpeg reports concealed damage only in its log, which the decoder captures. The rest is noise.
 av.logging.set_level(av.logging.INFO)
@@ -42,6 +48,8 @@ class Source:
     """One file, as far as its header and first pictures describe it."""
 
     file: VideoFile
+    container: str
+    track: int  # its number in the container
     codec: str
     decoder: str
     codec_tag: str
@@ -53,12 +61,23 @@ class Source:
     colorspace: int
     color_range: int
     interlaced: bool
-    side_by_side: bool
+    views: Views
     pixel_aspect: float
-    quarter_turns: int  # anticlockwise, to bring the picture upright
+    orientation: Orientation
+    colour: Colour | None  # if it is HDR, or has a wide gamut
     frame_rate: float
     claimed_seconds: float  # headers lie, so this serves progress and limits only
     x264_build: int | None = None  # the encoder's version, which only the first packet gives
+    repeated: frozenset[PacketId] = frozenset()  # frames that the file before has shown already
+    has_pictures: bool = True  # if not, it only takes up time, and is described as another file is
+
+
+class NoKeyframeError(VideoError):
+    """A file has frames, but none that decoding could start from."""
+
+    def __init__(self, claimed_seconds: float) -> None:
+        super().__init__("The video has no keyframe, so none of its pictures can be decoded.")
+        self.claimed_seconds = claimed_seconds
 
 
 @contextmanager
@@ -75,9 +94,11 @@ def open_video(file: VideoFile) -> Iterator[tuple[InputContainer, VideoStream]]:
             "fflags": "+genpts+sortdts",
         }
         target: Any = raw
+        known_format = None
         if head[DICOM_MAGIC] == b"DICM":
             video = unwrap_dicom(raw)
             target, options["format_whitelist"] = video.stream, f"{CONTAINERS},{BARE_STREAMS}"
+            known_format = video.format
             if video.frame_rate:
                 options["framerate"] = str(video.frame_rate)
         elif isinstance(file, Path):  # FFmpeg reads it itself, without the GIL
@@ -86,6 +107,7 @@ def open_video(file: VideoFile) -> Iterator[tuple[InputContainer, VideoStream]]:
             container = av.open(
                 target,
                 "r",
+                known_format,
                 container_options=options,
                 metadata_errors="ignore",
                 buffer_size=READ_BYTES,
@@ -111,7 +133,10 @@ def _why_unopenable(head: bytes) -> str:
             "This MP4 has no usable index (moov atom): the recording was interrupted, "
             "or the copy is incomplete."
         )
-    return "The file is not a video in a supported form: MP4, MOV, MKV, TS, MPG, AVI, WMV or DICOM."
+    return (
+        "The file is not a video in a supported form: "
+        "MP4, MOV, MKV, TS, MPG, AVI, WMV, MXF, FLV or DICOM."
+    )
 
 
 def read_packets(container: InputContainer, stream: VideoStream) -> Iterator[av.Packet | None]:
@@ -119,11 +144,11 @@ def read_packets(container: InputContainer, stream: VideoStream) -> Iterator[av.
     context = stream.codec_context
     unordered = container.format.name in UNORDERED_FORMATS and context.name in ("h264", "hevc")
     if not (unordered and context.reorder_depth):
-        yield from _demux(container, stream)
+        yield from demux(container, stream)
         return
     display_order = BitStreamFilterContext("dts2pts", stream)
     bitstream = Bitstream(context.name, context.extradata or b"")
-    for index, packet in enumerate(filter(None, _demux(container, stream))):
+    for index, packet in enumerate(filter(None, demux(container, stream))):
         # When it is drained, the filter mixes up the groups that it still holds. So it gets one.
         if index and packet.is_keyframe and bitstream.restarts_order(packet):
             yield from _drained(display_order, context.reorder_depth)
@@ -147,7 +172,8 @@ def _drained(display_order: BitStreamFilterContext, reorder_depth: int) -> list[
     return packets
 
 
-def _demux(container: InputContainer, stream: VideoStream) -> Iterator[av.Packet | None]:
+def demux(container: InputContainer, stream: VideoStream) -> Iterator[av.Packet | None]:
+    """As `read_packets`, but the packets have only the times that the container gives them."""
     failures_in_a_row = 0
     while failures_in_a_row < 100_000:
         try:
@@ -170,16 +196,24 @@ def inspect_video(file: VideoFile) -> Source:
                 f"The picture is {context.width}x{context.height}; the limit is {MAX_SIDE} a side."
             )
         context.thread_count, context.options = 1, {"max_pixels": str(MAX_SIDE**2)}
-        first = list(islice(filter(None, _demux(container, stream)), 1))
+        first = list(islice(filter(None, demux(container, stream)), 1))
         signature = X264_SIGNATURE.search(bytes(first[0])) if first else None
-        if not (frame := _next_frame(container, stream, first)):
-            raise VideoError("No picture of the video track could be decoded.")
         if stream.duration and stream.time_base:
             claimed_seconds = stream.duration * float(stream.time_base)
         else:
             claimed_seconds = (container.duration or 0) / av.time_base
+        if not (frame := next_frame(container, stream, first)):
+            if first and not _has_keyframe(file):
+                raise NoKeyframeError(claimed_seconds)
+            raise VideoError("No picture of the video track could be decoded.")
+        throughout = chain([frame], _frames_throughout(container, stream))
+        views = declared_views(frame) or recognised_views(throughout)
+        if (colour := tagged_colour(frame)) and colour.is_hdr:
+            colour = with_peak(colour, chain([frame], _frames_throughout(container, stream)))
         return Source(
             file=file,
+            container=container.format.name,
+            track=stream.id,
             codec=context.codec.canonical_name,
             decoder=context.name,
             codec_tag=context.codec_tag if container.format.name in ("avi", "asf") else "",
@@ -191,19 +225,29 @@ def inspect_video(file: VideoFile) -> Source:
             colorspace=frame.colorspace,
             color_range=frame.color_range,
             interlaced=frame.interlaced_frame,
-            side_by_side=is_side_by_side(chain([frame], _frames_throughout(container, stream))),
+            views=views,
             pixel_aspect=float(stream.sample_aspect_ratio or 1),
-            quarter_turns=round(frame.rotation / 90) % 4,
+            orientation=orientation_of(frame),
+            colour=colour,
             frame_rate=float(stream.guessed_rate or 25),
             claimed_seconds=claimed_seconds,
             x264_build=int(signature[1]) if signature else None,
         )
 
 
-def _next_frame(
+def _has_keyframe(file: VideoFile) -> bool:
+    with open_video(file) as (container, stream):
+        context = stream.codec_context
+        bitstream = Bitstream(context.codec.canonical_name, context.extradata or b"")
+        packets = filter(None, demux(container, stream))
+        return any(packet.is_keyframe and bitstream.is_entry_point(packet) for packet in packets)
+
+
+def next_frame(
     container: InputContainer, stream: VideoStream, read: Iterable[av.Packet] = ()
 ) -> av.VideoFrame | None:
-    later = islice(filter(None, _demux(container, stream)), PROBED_PACKETS)
+    """Returns the next picture that decodes, if one comes soon. `read` are decoded first."""
+    later = islice(filter(None, demux(container, stream)), PROBED_PACKETS)
     for packet in chain(read, later, [None]):
         with suppress(av.FFmpegError):
             if frames := stream.decode(packet):
@@ -213,8 +257,8 @@ def _next_frame(
 
 def _frames_throughout(container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame]:
     """Yields a few frames from each of five places in the file."""
-    for share in (0.5, 0.25, 0.75, 0.1, 0.9):
+    for share in PROBED_PLACES:
         with suppress(av.FFmpegError):
             container.seek((container.start_time or 0) + int(share * (container.duration or 0)))
             # Not the keyframe alone: in a file with few, every seek could land on the same one.
-            yield from islice(iter(lambda: _next_frame(container, stream), None), 0, 11, 5)
+            yield from islice(iter(lambda: next_frame(container, stream), None), 0, 11, 5)

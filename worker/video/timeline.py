@@ -13,14 +13,13 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from worker.video.files import VideoError
-from worker.video.source import MAX_HOURS, Source, open_video, read_packets
+from worker.video.source import JUMPING_FORMATS, MAX_HOURS, Source, open_video, read_packets
 
 REORDER_DEPTH = 32  # twice what H.264 and HEVC allow between decoding and display order
 ROUNDING = 0.002  # seconds; Matroska and ASF round their timestamps to milliseconds
 LONGEST_HOLD = 0.25  # seconds that any frame may stay on screen; slow video may hold longer
 CLOCK_JUMP = 10.0  # seconds; FFmpeg's own threshold for a discontinuity
 NO_SAMPLES = range(0)
-JUMPING_FORMATS = ("mpegts", "mpeg")  # their clocks can jump
 # Seconds between a sample and its neighbour. Some recorders write each picture twice, so the very
 # next frame may show no movement. Past the longest gap, movement is too large to follow.
 SHORTEST_GAP, LONGEST_GAP = 0.06, 0.3
@@ -50,6 +49,12 @@ class CodedFrame:
     length: float  # seconds, as the container gives it
     damaged: bool
     request: Request | None = None
+
+    @property
+    def is_shown(self) -> bool:
+        """False if an edit list hides it, or if the file before has shown it."""
+        packet = self.packet
+        return not (packet.is_discard or (packet.pts, packet.size) in self.source.repeated)
 
     def requested(self, offset: float) -> Request:
         """Returns its request, made if need be. `offset` takes its clock to the case's."""
@@ -153,7 +158,7 @@ class Timeline:
 
         for order, frame in enumerate(frames):
             held.append(frame)
-            if not frame.packet.is_discard:  # an edit list hides it
+            if frame.is_shown:
                 heapq.heappush(unshown, (frame.seconds, order, frame))
                 if len(unshown) > REORDER_DEPTH:
                     show_next()
@@ -206,7 +211,7 @@ def read_frames(
         next_pts = pts + (duration or 1)
         if packet.is_keyframe and packet.has_sidedata("new_extradata"):
             source = replace(source, extradata=bytes(packet.get_sidedata("new_extradata")))
-        damaged = bytes_skipped or packet.is_corrupt
+        damaged = bytes_skipped or packet.is_corrupt or not source.has_pictures
         if clock_can_jump:
             decoded = (pts if packet.dts is None else packet.dts) * tick
             position = packet.pos or last_position

@@ -7,6 +7,7 @@ from fractions import Fraction
 
 import av
 
+from worker.video.colour import colour_of
 from worker.video.cpu import CpuDecoder
 from worker.video.picture import Size, viewing_size
 from worker.video.plan import plan_pieces
@@ -59,6 +60,8 @@ class _YuvDecoder(CpuDecoder):
 
     def render(self, frame: av.VideoFrame) -> Yuv:
         screen = self._screen
+        if colour_of(frame, self._source.colour):  # it can be made ordinary only as RGB
+            return Yuv.from_rgb(super().render(frame), screen.matrix)
         return as_yuv(frame, self._source, screen.size, screen.matrix, self._reformatter)
 
 

@@ -19,9 +19,8 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from worker.video.bitstream import Bitstream
-from worker.video.source import BARE_STREAMS, Source, open_video
+from worker.video.source import BARE_STREAMS, JUMPING_FORMATS, Source, open_video
 from worker.video.timeline import (
-    JUMPING_FORMATS,
     REORDER_DEPTH,
     ROUNDING,
     CodedFrame,
@@ -126,13 +125,15 @@ def _scan(source: Source, number: int, start: float) -> tuple[list[Span], float]
         span_start, noted = timeline.seconds, -math.inf
         keyframes = []
         for frame in stretch:
-            packet, seconds = frame.packet, frame.seconds + timeline.offset
+            packet, seconds = frame.packet, frame.seconds
             if packet.pos is not None:
                 positions.append(packet.pos)
             due = by_position and packet.is_keyframe and seconds >= noted + KEYFRAME_SPACING
             if due and positions and bitstream.is_entry_point(packet):
                 keyframes.append(Keyframe(seconds, positions[0], packet.size, packet.pts))
                 noted = seconds
+        # The offset is known only once a frame has been shown, which the first ones may not be.
+        keyframes = [each._replace(seconds=each.seconds + timeline.offset) for each in keyframes]
         spans.append(Span(number, clock, span_start, timeline.offset, keyframes))
     return spans, timeline.seconds
 

@@ -102,10 +102,10 @@ def as_yuv(
     picture = Yuv(np.empty((size[1] * 3 // 2, size[0]), np.uint8), matrix)
     for plane, target, step in zip(frame.planes, picture.planes, (1, 2, 2), strict=True):
         pixels = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)
-        columns = plane.width // 2 if source.side_by_side else plane.width
-        pixels = pixels[: plane.height : 2 if frame.interlaced_frame else 1, :columns]
+        rows, columns = plane.height // source.views.down, plane.width // source.views.across
+        pixels = pixels[: rows : 2 if frame.interlaced_frame else 1, :columns]
         scaled = resized(pixels, (width // step, height // step))
-        target[:] = np.rot90(scaled, source.quarter_turns)
+        target[:] = source.orientation.upright(scaled)
     return picture
 
 
