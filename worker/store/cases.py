@@ -46,10 +46,12 @@ def stored_case(service: Service, case_id: UUID, decodes: Decodes = "for_any") -
         return Kinematics.from_bytes(data) if data else None
 
     folders = features_folder(case_id), checkpoint_folder(case_id)
+    files = [storage.readable(key) for key in keys]
+    still_there = [] if case.video_removed_at else files
     return CaseInput(
-        [storage.readable(key) for key in keys],
+        files,
         Setup.model_validate(case.setup or {}),
-        StoredSignals(storage, *folders, service.settings.checkpoint_seconds),
+        StoredSignals(still_there, storage, *folders, service.settings.checkpoint_seconds),
         read_kinematics,
         video_removed=case.video_removed_at is not None,
         decodes=decodes,
@@ -69,7 +71,8 @@ def cached_case(
     cache.mkdir(exist_ok=True)
     folder = "-".join(map(_digest, files))
     storage = FolderStorage(cache, staging=cache)
-    store = StoredSignals(storage, folder, f"{folder}/checkpoint", settings.checkpoint_seconds)
+    folders = folder, f"{folder}/checkpoint"
+    store = StoredSignals(files, storage, *folders, settings.checkpoint_seconds)
     return CaseInput(files, store=store, read_kinematics=read_kinematics)
 
 

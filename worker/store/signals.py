@@ -3,29 +3,48 @@
 import hashlib
 import time
 from collections.abc import Sequence
+from functools import cached_property
 
+import numpy as np
 from safetensors.numpy import load, save
 
 from app.core.storage import Storage, signal_key
 from models.features.signal import Signal, SignalSpec
 from worker.analysis.keeping import Checkpoints, Piece, SignalStore
+from worker.video.files import VideoFile
+from worker.video.revision import REVISION, has_misread_video
 
 
 class StoredSignals(SignalStore):
-    """One case's signals in a folder of a storage, each named by its identity."""
+    """One case's signals in a folder of a storage, each named by its identity.
+
+    A signal that an earlier release measured on misread `files` counts as lacking.
+    """
 
     def __init__(
-        self, storage: Storage, folder: str, checkpoint_folder: str, checkpoint_seconds: float
+        self,
+        files: Sequence[VideoFile],
+        storage: Storage,
+        folder: str,
+        checkpoint_folder: str,
+        checkpoint_seconds: float,
     ) -> None:
-        self._storage, self._folder = storage, folder
+        self._files, self._storage, self._folder = files, storage, folder
         self._checkpoint_folder, self._checkpoint_seconds = checkpoint_folder, checkpoint_seconds
 
     def read(self, spec: SignalSpec) -> Signal | None:
         data = self._storage.read(signal_key(self._folder, spec.identity))
-        return Signal.from_bytes(spec, data) if data else None
+        if not data or (REVISION not in load(data) and self._was_misread):
+            return None
+        return Signal.from_bytes(spec, data)
+
+    @cached_property
+    def _was_misread(self) -> bool:
+        return has_misread_video(self._files)
 
     def write(self, signal: Signal) -> None:
-        self._storage.write(signal_key(self._folder, signal.spec.identity), signal.to_bytes())
+        marked = save(load(signal.to_bytes()) | {REVISION: np.ones(1, bool)})
+        self._storage.write(signal_key(self._folder, signal.spec.identity), marked)
 
     def checkpoints(self, specs: Sequence[SignalSpec]) -> Checkpoints:
         return StoredCheckpoints(
@@ -44,7 +63,7 @@ class StoredCheckpoints(Checkpoints):
         self, storage: Storage, folder: str, specs: Sequence[SignalSpec], seconds: float
     ) -> None:
         self._storage, self._folder, self._seconds = storage, folder, seconds
-        identities = " ".join(sorted(spec.identity for spec in specs))
+        identities = " ".join([REVISION, *sorted(spec.identity for spec in specs)])
         self._prefix = f"{folder}/{hashlib.sha256(identities.encode()).hexdigest()[:16]}"
         self._last_saved = time.monotonic()
 
