@@ -66,8 +66,7 @@ class Table:
         """Yields the rows that hold something, but for repeats of the header."""
         separator, last_column = self.grid.separator, max(self.header)
         for row in self.grid.rows:
-            if row.number > MAX_ROWS:
-                raise _too_many_rows()
+            _check_within_limits(row)
             if not row.cells or row.cells == self.header:
                 continue
             if separator and max(row.cells) > last_column:
@@ -142,6 +141,13 @@ def check_record_count(count: int) -> None:
         )
 
 
+def _check_within_limits(row: Row) -> None:
+    if row.number > MAX_ROWS:
+        raise _too_many_rows()
+    if max(row.cells, default=0) >= MAX_COLUMNS:
+        raise Refusal(f"A sheet may have {MAX_COLUMNS:,} columns at most.", 413)
+
+
 def _too_many_rows() -> Refusal:
     return Refusal(f"A sheet may hold {MAX_ROWS:,} rows at most.", 413)
 
@@ -150,8 +156,7 @@ def _table_in(grid: Grid, layouts: Sequence[Layout]) -> Table | None:
     """Returns the table under the first row that suffices as a header, or None if none does."""
     preamble: list[Row] = []
     for row in islice(grid.rows, HEADER_WITHIN):
-        if max(row.cells, default=0) >= MAX_COLUMNS:
-            raise Refusal(f"A sheet may have {MAX_COLUMNS:,} columns at most.", 413)
+        _check_within_limits(row)
         header = {index: str(cell) for index, cell in row.cells.items()}
         for layout in layouts:
             if layout.suffices(set(columns := _columns(header, layout.aliases))):
