@@ -97,7 +97,7 @@ def create_case(
     with service.transaction() as session:
         schedule_removal(session, case_folder(case.id), ABANDONED_SECONDS)
     for position, file in enumerate(files):
-        file.store(service.storage, video_key(case.id, position))
+        file.store(service, video_key(case.id, position))
         case.files.append(CaseFile(position=position, size=file.size, sha256=file.sha256))
     try:
         with service.transaction() as session:

@@ -28,7 +28,7 @@ def restore_video(service: Service, case_id: UUID, files: Sequence[StagedFile]) 
         schedule_removal(session, video_folder(case_id), ABANDONED_SECONDS)
     service.storage.delete_folder(playback_folder(case_id))
     for position, file in enumerate(files):
-        file.store(service.storage, video_key(case_id, position))
+        file.store(service, video_key(case_id, position))
     with service.transaction() as session:
         if lock_case(session, case_id):
             cancel_removal(session, video_folder(case_id))

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import math
 import os
+import shutil
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from python_multipart.multipart import parse_options_header
 
 from app.core.errors import Refusal
 from app.core.service import Service
-from app.core.storage import Storage
+from app.core.staging import staging_folder
 from app.uploads.limits import check_file_count, check_size
 
 WRITE_BYTES = 4 << 20  # gathered before each write
@@ -36,12 +37,16 @@ class StagedFile:
     def open(self) -> BinaryIO:
         return self.source.open("rb") if isinstance(self.source, Path) else self.source()
 
-    def store(self, storage: Storage, key: str) -> None:
+    def store(self, service: Service, key: str) -> None:
         if isinstance(self.source, Path):
-            storage.put(key, self.source)
-        else:
-            with self.source() as opened:
-                storage.write(key, opened)
+            service.storage.put(key, self.source)
+            return
+        # By way of the disk, as the bucket's client cannot download from inside its own upload.
+        check_size(service, 0, self.size)
+        with staging_folder(service.staging) as folder:
+            with self.source() as stored, (folder / "copy").open("wb") as copy:
+                shutil.copyfileobj(stored, copy, WRITE_BYTES)
+            service.storage.put(key, folder / "copy")
 
 
 async def drain(request: Request, write: Callable[[bytes], object], idle_seconds: float) -> None:

@@ -2,6 +2,8 @@
 
 import io
 from datetime import timedelta
+from functools import partial
+from itertools import count
 from uuid import UUID, uuid4
 
 import pytest
@@ -21,6 +23,7 @@ from app.procedures.catalogue import built_in
 from app.uploads.tables import Upload
 from tests.support.api import both_databases, refusal
 from tests.support.clips import write_clip
+from tests.support.racing import interrupted
 from worker.jobs.rescoring import rescore_case
 from worker.runtime.leases import Lease
 from worker.runtime.runner import run_attempt
@@ -194,6 +197,28 @@ def test_a_restored_case_can_be_watched_again(api, clip):
     assert api.ok("GET", f"{case}/playback")["status"] == "unavailable"
     api.upload(clip, procedure="jigsaws-suturing")
     assert copy().is_success
+
+
+@pytest.mark.parametrize("service", ["postgres"], indirect=True)
+@pytest.mark.parametrize("repair", ["move", "restore"])
+def test_a_repair_that_races_a_deletion_leaves_no_stray_video(api, repair):
+    for position in count():
+        case = path_of(sent := api.upload(VIDEO))
+        attempt = partial(api.patch, case, json={"procedure": "demo"})
+        if repair == "restore":
+            api.ok("POST", f"/v1/jobs/{sent['job_id']}/cancel")
+            age(api, 31)
+            attempt = partial(api.post, "/v1/cases", content=VIDEO)
+        with interrupted(api.service, position, partial(api.delete, case)) as rival:
+            assert attempt().status_code in (200, 202, 404, 409)
+        if not rival:
+            break
+        assert rival[0].result().status_code == 204
+        remaining = api.ok("GET", "/v1/cases")["items"]
+        assert len(api.stored_files()) == len(remaining), position
+        for each in remaining:
+            api.ok("DELETE", path_of(each))
+    assert position > 10
 
 
 @pytest.mark.parametrize("database", ["sqlite", "postgres"])

@@ -1,6 +1,7 @@
 import json
 import random
 from datetime import date
+from uuid import uuid4
 
 import pytest
 
@@ -101,3 +102,14 @@ def test_the_client_corrects_a_case(site, tmp_path):
     assert refused.value.code == "would_discard"
     corrected = site.client.correct(case, discard=True, **changes)
     assert [corrected[name] for name in changes] == ["open-suturing", None, "2026-03-02"]
+
+
+def test_a_real_server_frames_an_overridden_method_as_the_one_that_was_sent(site):
+    http, tus = site.client.http, {"Tus-Resumable": "1.0.0"}
+    location = http.post("/v1/uploads", headers=tus | {"Upload-Length": "4"}).headers["Location"]
+    chunk = tus | {"Upload-Offset": "0", "Content-Type": "application/offset+octet-stream"}
+    # In chunks, as Java sends it.
+    http.post(location, headers=chunk | {"X-HTTP-Method-Override": "PATCH"}, content=iter([b"\0"]))
+    head = tus | {"X-HTTP-Method-Override": "HEAD"}
+    assert http.post(location, headers=head).headers["Upload-Offset"] == "1"
+    assert http.post(f"/v1/uploads/{uuid4()}", headers=head).json()["status"] == 404
