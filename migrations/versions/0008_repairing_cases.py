@@ -1,5 +1,6 @@
 """Adds a case's text for searching, the time its video was restored, and an upload's surgeon."""
 
+import base64
 import unicodedata
 
 import sqlalchemy as sa
@@ -9,9 +10,7 @@ revision = "0008"
 down_revision = "0007"
 
 CASES = sa.table("cases", *map(sa.column, ("id", "reference", "surgeon", "search_text")))
-UPLOADS = sa.table(
-    "uploads", sa.column("uploaded_by"), sa.column("surgeon"), sa.column("details", sa.JSON)
-)
+UPLOADS = sa.table("uploads", *map(sa.column, ("id", "uploaded_by", "tus_metadata", "surgeon")))
 KEYS = sa.table("api_keys", sa.column("name"), sa.column("surgeon"))
 
 
@@ -42,13 +41,15 @@ def _folded(text: str) -> str:
 
 
 def _fill_surgeons_of_uploads() -> None:
-    """A held upload has no details. It is a surgeon's if all keys of its name are bound to them."""
-    binding = sa.func.coalesce(KEYS.c.surgeon, "")
-    sole_surgeon = (
-        sa.select(sa.func.max(KEYS.c.surgeon))
-        .where(KEYS.c.name == UPLOADS.c.uploaded_by)
-        .having(sa.func.count(binding.distinct()) == 1)
-        .scalar_subquery()
-    )
-    named = UPLOADS.c.details["surgeon"].as_string()
-    op.execute(UPLOADS.update().values(surgeon=sa.func.coalesce(named, sole_surgeon)))
+    """An upload is of the surgeon that it names, or to whom all keys of its name are bound."""
+    connection = op.get_bind()
+    uploads = sa.select(UPLOADS.c.id, UPLOADS.c.uploaded_by, UPLOADS.c.tus_metadata)
+    for upload_id, name, metadata in connection.execute(uploads).all():
+        encoded = dict(pair.partition(" ")[::2] for pair in metadata.split(","))
+        surgeon = base64.b64decode(encoded.get("surgeon", "")).decode().strip() or None
+        bindings = set(connection.scalars(sa.select(KEYS.c.surgeon).where(KEYS.c.name == name)))
+        if not surgeon and len(bindings) == 1:
+            (surgeon,) = bindings
+        connection.execute(
+            UPLOADS.update().where(UPLOADS.c.id == upload_id).values(surgeon=surgeon)
+        )

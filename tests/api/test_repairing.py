@@ -9,7 +9,7 @@ from uuid import UUID, uuid4
 import pytest
 from alembic import command
 from PIL import Image
-from sqlalchemy import JSON, Uuid, column, insert, select, table, update
+from sqlalchemy import Uuid, column, insert, select, table, update
 
 from app.cases.retention import remove_old_videos
 from app.cases.tables import Case
@@ -227,7 +227,7 @@ def test_the_migration_makes_old_cases_searchable_and_keeps_uploads_with_their_s
 ):
     url = request.getfixturevalue("postgres").new_database() if database == "postgres" else None
     engine = connect(Settings(data_dir=tmp_path, database_url=url))
-    types = {"id": Uuid, "job_id": Uuid, "details": JSON}
+    types = {"id": Uuid, "job_id": Uuid}
 
     def add(name, /, **row):
         row |= {"id": uuid4(), "created_at": now()}
@@ -240,10 +240,10 @@ def test_the_migration_makes_old_cases_searchable_and_keeps_uploads_with_their_s
         add("cases", surgeon="Ødegård", **case)
         for name, surgeon in (("own", "A"), ("own", "A"), ("shared", "A"), ("shared", None)):
             add("api_keys", digest=uuid4().hex, name=name, role="uploader", surgeon=surgeon)
-        upload = {"tus_metadata": "", "length": 1, "expires_at": now()}
-        senders = [("own", None), ("shared", None), ("shared", {"surgeon": "B"})]
-        for offset, (name, details) in enumerate(senders):
-            add("uploads", uploaded_by=name, details=details, offset=offset, **upload)
+        upload = {"length": 1, "expires_at": now()}
+        senders = [("own", "hold"), ("shared", ""), ("shared", "surgeon Qg==,hold")]
+        for offset, (name, metadata) in enumerate(senders):
+            add("uploads", uploaded_by=name, tus_metadata=metadata, offset=offset, **upload)
     migrate(engine)
     with engine.connect() as connection:
         assert connection.scalar(select(Case.search_text)) == "ødegard"
