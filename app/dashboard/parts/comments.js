@@ -1,6 +1,6 @@
 // Comments on a case, each tied to a time in its video.
 import { useState } from "../vendor/preact-hooks.js";
-import { call, may, session, url, useAction, usePages } from "../api.js";
+import { call, FOLLOW, may, session, url, useAction, usePages } from "../api.js";
 import { html } from "../html.js";
 import { Card, clock, Field, moment, Pager, Problem, useLeaveWarning, Waiting } from "../ui.js";
 import { newId } from "./ids.js";
@@ -162,7 +162,7 @@ function NewComment({ playback }) {
 
 /** @param {{ playback: Playback }} props */
 export function Comments({ playback }) {
-  const page = usePages(`/cases/${playback.caseId}/comments`, { limit: 200 });
+  const page = usePages(`/cases/${playback.caseId}/comments`, { limit: 200 }, undefined, FOLLOW);
   const comments = page.items
     ?.toReversed()
     .sort((a, b) => (a.time ?? 0) - (b.time ?? 0))

@@ -1,6 +1,6 @@
 // The ratings that a case has been given.
 import { useState } from "../vendor/preact-hooks.js";
-import { call, may, session, url, useAction, useApi } from "../api.js";
+import { call, FOLLOW, may, session, url, useAction, useApi } from "../api.js";
 import { html } from "../html.js";
 import { Card, moment, Problem, Tag, Waiting, words } from "../ui.js";
 import { isBlind } from "./score.js";
@@ -13,7 +13,7 @@ import { isBlind } from "./score.js";
  */
 export function useRatings(caseId) {
   const address = url(`/cases/${caseId}/ratings`, { limit: 500 });
-  const { data, error } = useApi(may("viewer", "rater") && address);
+  const { data, error } = useApi(may("viewer", "rater") && address, undefined, FOLLOW);
   const own = data?.items.find(({ rater }) => rater === session.user?.name);
   return { ratings: data?.items, own, error };
 }
