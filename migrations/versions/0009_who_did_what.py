@@ -12,5 +12,7 @@ def upgrade() -> None:
     op.create_index(op.f("ix_audit_entries_part_of_id"), "audit_entries", ["part_of", "id"])
     op.create_index(op.f("ix_audit_entries_actor_id"), "audit_entries", ["actor", "id"])
     op.create_index(op.f("ix_audit_entries_created_at"), "audit_entries", ["created_at"])
-    outdated = sa.Column("outdated", sa.Boolean(), server_default=sa.false(), nullable=False)
-    op.add_column("assessments", outdated)
+    op.add_column(
+        "assessments",
+        sa.Column("outdated", sa.Boolean(), server_default=sa.false(), nullable=False),
+    )

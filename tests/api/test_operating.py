@@ -55,7 +55,9 @@ def test_readiness_names_what_is_down(api):
     api.ok("GET", "/readyz")
 
 
-def test_the_command_prints_the_version_that_the_api_gives(api):
+def test_the_command_prints_the_version_that_an_assessment_records(api, operation):
+    case = api.upload(operation.video.read_bytes())
+    api.work()
+    recorded = api.ok("GET", f"/v1/cases/{case['id']}/assessment")["version"]
     done = CliRunner().invoke(cli, ["--version"])
-    described = api.ok("GET", "/openapi.json")["info"]["version"]
-    assert (done.exit_code, done.stdout) == (0, f"surgiscore {described}\n")
+    assert (done.exit_code, done.stdout) == (0, f"surgiscore {recorded}\n")
