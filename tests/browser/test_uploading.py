@@ -304,3 +304,28 @@ def test_back_restores_the_lists_page_and_search(site, visit, video, reference):
     expect(rows).to_have_count(26)
     page.go_back()
     expect(search).to_have_value("")
+
+
+def test_a_surgeon_drops_their_own_case_and_sees_what_became_of_it(site, visit, reference):
+    page = visit(site, key=site.new_key("uploader", surgeon="S17"), width=360)
+    dropped = page.evaluate_handle(
+        """(text) => {
+          const transfer = new DataTransfer();
+          transfer.items.add(new File([new Uint8Array(1), text], "dropped.mp4"));
+          return transfer;
+        }""",
+        reference,
+    )
+    page.get_by_text("Drop a video here").dispatch_event("drop", {"dataTransfer": dropped})
+    fill(new_form(page), procedure="demo", reference=reference)
+    button(page, "Upload").click()
+    entry = outgoing(page, reference)
+    expect(entry).to_contain_text("Uploaded.")
+    site.client.request("POST", f"/v1/jobs/{stored(site, reference)['job_id']}/cancel")
+    expect(entry).to_contain_text("Analysis: Cancelled")
+    entry.get_by_role("link", name="Open case").click()
+    expect(details_form(page).get_by_label("Procedure")).to_be_disabled()
+    fill(details_form(page), date="2026-03-01")
+    save_details(page)
+    case = stored(site, reference)
+    assert (case["surgeon"], case["performed_on"]) == ("S17", "2026-03-01")

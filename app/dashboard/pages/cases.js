@@ -1,6 +1,6 @@
 // The list of cases, with its filters and the form that adds one.
 import { useEffect, useState } from "../vendor/preact-hooks.js";
-import { may, session, unfinished, url, useApi, usePages } from "../api.js";
+import { FOLLOW, may, session, unfinished, url, useApi, usePages } from "../api.js";
 import { html } from "../html.js";
 import { useProcedures } from "../parts/fields.js";
 import { isBlind, ShortScore } from "../parts/score.js";
@@ -8,17 +8,16 @@ import { Upload } from "../parts/upload.js";
 import {
   Card,
   caseName,
-  Empty,
   Field,
   formValues,
   JobState,
+  Listed,
   navigate,
   operationDay,
   Pager,
   ProcedureSelect,
   Table,
   Title,
-  Waiting,
 } from "../ui.js";
 
 /** @import { CaseSummary, JobOut, Procedure } from "#schema" */
@@ -136,19 +135,21 @@ function whyEmpty(query) {
  * @param {PageQuery} props.query
  * @param {Procedure[] | undefined} props.procedures
  */
-function CaseTable({ page: { items, error }, query, procedures }) {
-  if (!items) return html`<${Waiting} error=${error} />`;
-  if (!items.length) return html`<${Empty}>${whyEmpty(query)}<//>`;
+function CaseTable({ page, query, procedures }) {
   const head = ["Case", "Surgeon", "Procedure", "Operated on", "Analysis", "Score (90% interval)"];
-  const rows = items.map(
+  const rows = page.items?.map(
     (each) => html`<${CaseRow} key=${each.id} summary=${each} procedures=${procedures} />`,
   );
-  return html`<${Table} label="Cases" head=${head}>${rows}<//>`;
+  return html`
+    <${Listed} list=${page} empty=${whyEmpty(query)}>
+      <${Table} label="Cases" head=${head}>${rows}<//>
+    <//>
+  `;
 }
 
 /** @param {{ query: PageQuery }} props */
 export function CasesPage({ query }) {
-  const page = usePages("/cases", query, ({ job }) => unfinished(job));
+  const page = usePages("/cases", query, ({ job }) => unfinished(job), FOLLOW);
   const all = useProcedures();
   const reads = may("viewer", "rater");
   const exportLinks = ["csv", "xlsx"].map((format) => {
