@@ -54,7 +54,7 @@ function CommentEditor({ caseId, comment, onDone }) {
         onInput=${type}
         required
         maxlength=${LONGEST_TEXT}
-        readonly=${running}
+        disabled=${running}
         ref=${focus}
       ></textarea>
       <${NotSaved} error=${error} />
