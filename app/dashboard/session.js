@@ -35,6 +35,7 @@ async function signOut() {
   const { csrf_token } = await bodyOf(await send("GET", SESSION));
   if (csrf_token) await send("DELETE", SESSION, { headers: { "X-CSRF-Token": csrf_token } });
   otherTabs.postMessage("changed");
+  sessionStorage.clear(); // it may hold the references of cases that were being uploaded
   location.replace("/");
 }
 

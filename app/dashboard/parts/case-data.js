@@ -26,7 +26,9 @@ export function useCase(id) {
   const assessment = useApi(summary?.score && url(`/cases/${id}/assessment`), undefined, {
     version,
   });
-  const error = found.error ?? procedure.error ?? assessment.error;
+  // A colleague's change may withdraw the assessment, which the next summary will show.
+  const withdrawn = assessment.status === 404;
+  const error = found.error ?? procedure.error ?? (withdrawn ? undefined : assessment.error);
 
   // Only the first answer is awaited. Later ones must not take the page, and its forms, away.
   const shown = useRef(/** @type {Procedure | undefined} */ (undefined));

@@ -67,6 +67,7 @@ function WatchLink({ stretch: { start, end }, text, playback }) {
 export function describeRank({ higher_than, same_as }) {
   if (higher_than == null) return null;
   const [higher, same] = [Math.round(higher_than), Math.round(same_as ?? 0)];
+  if (!higher_than && !same_as) return "Lower than all";
   if (!same) return `Higher than ${higher}%`;
   return higher ? `Higher than ${higher}%, and the same as ${same}%` : `The same as ${same}%`;
 }

@@ -170,7 +170,7 @@ function MomentGroup({ title, moments, playback }) {
 
 /** @param {{ assessment: AssessmentOut, playback: Playback }} props */
 export function Moments({ assessment: { moments, phases, phases_by }, playback }) {
-  const holder = useThumbnails(playback.source);
+  const holder = useThumbnails(playback.source, JSON.stringify(moments));
   const [strongest, weakest] = [moments.strongest, moments.weakest].map((group) => {
     if (phases_by !== "person") return group;
     return group.map((each) => ({ ...each, event: labelAt(phases, each.time) }));

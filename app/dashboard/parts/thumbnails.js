@@ -27,19 +27,22 @@ function fetchThumbnail(source, time) {
 
 /**
  * @param {HTMLCanvasElement} canvas
- * @param {ImageBitmap | null | undefined} picture The canvas is cleared if there is none.
+ * @param {ImageBitmap | null} picture With none, the canvas is cleared and hatched, as black would
+ * pass for a picture that is hidden.
  */
 function draw(canvas, picture) {
   const { width, height } = picture ?? canvas;
   Object.assign(canvas, { width, height }); // which clears it
+  canvas.classList.toggle("no-picture", !picture);
   if (picture) canvas.getContext("2d")?.drawImage(picture, 0, 0);
 }
 
 /**
  * Draws each canvas inside the returned ref with the picture at its `data-time`.
  * @param {string | null} source
+ * @param {string} version Changes whenever the canvases or their times do.
  */
-export function useThumbnails(source) {
+export function useThumbnails(source, version) {
   const holder = useRef(/** @type {HTMLDivElement | null} */ (null));
   useLayoutEffect(() => {
     if (!source) return;
@@ -57,7 +60,7 @@ export function useThumbnails(source) {
       wanted = false;
       for (const canvas of canvases) draw(canvas, null);
     };
-  }, [source]);
+  }, [source, version]);
   return holder;
 }
 

@@ -8,6 +8,9 @@ import { NamedCases } from "./named-cases.js";
 /** @import { Procedure, Readiness } from "#schema" */
 /** @import { FormHandler } from "#types" */
 
+/** @type {(count: number, noun: string) => string} */
+const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
 /** @param {{ procedure: Procedure, readiness: Readiness, onSubmit: FormHandler }} props */
 function TrainingForm({ procedure, readiness, onSubmit }) {
   const endoscopicOptions = html`
@@ -61,8 +64,9 @@ export function Training({ procedure }) {
   return html`
     <${Card} title="Train a model">
       <p>
-        ${readiness.learnable_cases} rated cases by ${readiness.surgeons} surgeons;
-        ${readiness.cases_with_events} cases have event labels. ${readiness.message}
+        ${counted(readiness.learnable_cases, "rated case")} by
+        ${counted(readiness.surgeons, "surgeon")}, and
+        ${counted(readiness.cases_with_events, "case")} with event labels. ${readiness.message}
       </p>
       ${controls} ${failure}
       <${Problem} text=${error} />
