@@ -10,7 +10,7 @@ from tests.support.site import Site
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    with Site(tmp_path_factory.mktemp("case"), backbone="mobilenetv3") as site:
+    with Site(tmp_path_factory.mktemp("case")) as site:
         yield site
 
 

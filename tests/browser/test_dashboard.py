@@ -27,6 +27,7 @@ def site(tmp_path_factory, browser):
         for simulated in site.cohort[1:]:
             case = site.client.upload(simulated.video, procedure="demo", surgeon=simulated.surgeon)
             site.client.rate(case["id"], grs=simulated.grs, rater="simulator")
+        site.client.wait(case["job_id"])
         yield site
 
 
@@ -83,10 +84,15 @@ def train_and_activate(page):
 
 
 def review(page, site):
+    """The page is open before the model scores the case, and must follow."""
+    (model,) = site.client.each("/v1/models")
+    site.client.wait(site.client.request("POST", f"/v1/models/{model['id']}/deactivate")["job_id"])
     open_section(page, "Cases")
-    page.get_by_role("link", name=MARKUP).click()
-    expect(page.get_by_text("says nothing of real skill")).to_be_visible()
+    page.get_by_role("table").get_by_role("link", name=MARKUP).click()
+    expect(page.get_by_text("No score yet")).to_be_visible()
     expect(page.locator("video")).to_have_js_property("readyState", 4)
+    site.client.activate(model["id"])
+    expect(page.get_by_text("says nothing of real skill")).to_be_visible()
     case_id = page.url.rsplit("/")[-1]
     assessment, sequences = site.client.assessment(case_id), site.client.sequences(case_id)
     expect(page.locator(".grs")).to_have_text(f"{assessment['grs']['value']:.1f}")
