@@ -10,6 +10,7 @@ from tests.support.hdr import BT709, BT2020, HLG, P3, PQ, SDR, write_hdr
 from tests.support.watching import pictures_in
 from tests.video.test_playback_seeking import open_playback
 from worker.video.cpu import SCALING
+from worker.video.files import VideoError
 from worker.video.playback.encoding import join_segments
 from worker.video.sampler import Sampler, inspect_videos
 
@@ -103,6 +104,13 @@ def test_a_stream_may_change_between_hdr_and_ordinary(tmp_path, order):
     (tmp_path / "both.ts").write_bytes(b"".join(clip.read_bytes() for clip in clips[::order]))
     patches = [each[15, -24].tolist() for each in sample(tmp_path / "both.ts").values()]
     assert patches == [pytest.approx(PATCH, abs=3)] * 2
+
+
+@pytest.mark.parametrize("matrix", [8, 10, 11, 12, 13, 14])
+def test_a_matrix_that_cannot_be_converted_is_refused_with_the_cause(tmp_path, matrix):
+    path = write_clip(tmp_path / "a.mp4", [0], prepare=lambda s: setattr(s, "colorspace", matrix))
+    with pytest.raises(VideoError, match="colours are coded in"):
+        inspect_videos([path])
 
 
 @pytest.mark.parametrize(("transfer", "primaries"), [(2, 2), (1, 1), (6, 6), (5, 5), (13, 1)])

@@ -32,6 +32,15 @@ WIDE_GAMUTS: dict[int, tuple[tuple[float, float], ...]] = {
     ColorPrimaries.SMPTE432: P3,
 }
 D65 = (0.3127, 0.3290)
+# FFmpeg cannot turn these matrices into RGB.
+UNREADABLE_MATRICES = {
+    8: "YCgCo",
+    10: "BT.2020 constant luminance",
+    11: "SMPTE ST 2085",
+    12: "a matrix derived from its primaries",
+    13: "constant luminance",
+    14: "ICtCp",
+}
 GAMMA = 2.4  # of an ordinary display (BT.1886)
 
 # White in nits: HDR's reference (BT.2408), and an ordinary display's, which some converters keep.

@@ -17,7 +17,7 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from worker.video.bitstream import Bitstream
-from worker.video.colour import Colour, tagged_colour, with_peak
+from worker.video.colour import UNREADABLE_MATRICES, Colour, tagged_colour, with_peak
 from worker.video.files import DICOM_MAGIC, VideoError, VideoFile, open_bytes, unwrap_dicom
 from worker.video.orientation import Orientation, orientation_of
 from worker.video.stereo import Views, declared_views, recognised_views
@@ -206,6 +206,11 @@ def inspect_video(file: VideoFile) -> Source:
             if first and not _has_keyframe(file):
                 raise NoKeyframeError(claimed_seconds)
             raise VideoError("No picture of the video track could be decoded.")
+        if matrix := UNREADABLE_MATRICES.get(frame.colorspace):
+            raise VideoError(
+                f"The video's colours are coded in {matrix}, which is not supported. "
+                "Export it with the usual BT.709 or BT.2020 matrix."
+            )
         throughout = chain([frame], _frames_throughout(container, stream))
         views = declared_views(frame) or recognised_views(throughout)
         if (colour := tagged_colour(frame)) and colour.is_hdr:
