@@ -208,10 +208,10 @@ export function Pager({ page }) {
   `;
 }
 
-/** @param {{ job: JobOut }} props */
-export function JobState({ job }) {
+/** @param {{ job: JobOut, reason?: ComponentChildren }} props `reason` is why it failed. */
+export function JobState({ job, reason = job.error }) {
   if (job.status === "failed") {
-    return html`<${Tag} kind="bad">Failed<//> <span class="quiet">${job.error}</span>`;
+    return html`<${Tag} kind="bad">Failed<//> <span class="quiet">${reason}</span>`;
   }
   if (job.status === "succeeded") return html`<span>Done</span>`;
   if (!unfinished(job)) return html`<span>Cancelled</span>`;

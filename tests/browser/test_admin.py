@@ -35,15 +35,13 @@ def test_a_failed_job_is_listed_until_it_is_tried_again(site, visit, failed):
     expect(row(card(page, "Workers and queue"), failed["reference"])).to_contain_text("Waiting")
 
 
-@pytest.mark.parametrize("second_click", [2, 1], ids=["double click", "two slow clicks"])
-def test_pressing_try_again_twice_does_not_cancel(site, visit, failed, second_click):
+def test_pressing_try_again_twice_does_not_cancel(site, visit, failed):
     page = visit(site, f"/cases/{failed['id']}")
-    button(page, "Try again").click()
+    button(page, "Try again").dblclick(delay=200)
     expect(button(page, "Cancel")).to_be_visible()
-    if second_click == 2:
-        button(page, "Cancel").hover()  # wherever a layout may put it
-    page.mouse.down(click_count=second_click)
-    page.mouse.up(click_count=second_click)
+    page.wait_for_timeout(1000)
+    page.mouse.down()  # a click too late to count as a double click, in the same place
+    page.mouse.up()
     page.wait_for_timeout(1000)
     assert site.api.job(failed)["status"] == "queued"
 
@@ -91,3 +89,14 @@ def test_the_audit_log_is_searched_by_case_person_and_day(site, visit, failed):
     page.go_back()
     expect(people).to_have_text([person])
     expect(log.get_by_label("Last day")).to_have_value(str(today))
+
+
+def test_a_rectangle_of_every_case_is_removed_only_after_a_question(site, visit):
+    box = {"left": 0, "top": 0, "right": 0.3, "bottom": 0.1}
+    site.api.ok("POST", "/v1/masked-regions/items", json=box)
+    page = visit(site, "/admin")
+    button(page, "Remove").click()  # the question is dismissed
+    page.on("dialog", lambda question: question.accept())
+    assert len(site.api.ok("GET", "/v1/masked-regions/items")) == 1
+    button(page, "Remove").click()
+    expect(button(page, "Remove")).to_have_count(0)

@@ -106,3 +106,32 @@ def test_back_returns_to_a_lists_page_and_search(site, visit):
     page.reload()
     button(page, "Newer").click()
     expect(names).to_have_count(25)
+
+
+def test_unsaved_input_is_left_only_after_a_question(site, visit, case):
+    page = visit(site)
+    page.get_by_role("link", name=case["reference"]).click()
+    surgeon = card(page, "Details").get_by_label("Surgeon")
+    surgeon.fill("Half a name")
+    here, questions = page.url, []
+
+    def stay(question):
+        questions.append(question.message)
+        question.dismiss()
+
+    page.on("dialog", stay)
+    for leave in (
+        lambda: open_section(page, "Models"),
+        lambda: page.evaluate("history.back()"),
+        button(page, "Sign out").click,
+    ):
+        with page.expect_event("dialog"):
+            leave()
+        expect(page).to_have_url(here)
+        expect(surgeon).to_have_value("Half a name")
+    assert len(questions) == 3
+
+    page.remove_listener("dialog", stay)
+    page.on("dialog", lambda question: question.accept())
+    page.evaluate("history.back()")
+    expect(row(page, case["reference"])).to_be_visible()

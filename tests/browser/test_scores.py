@@ -75,6 +75,21 @@ def test_corrected_stitches_replace_the_score_on_a_slow_link(site, visit):
     expect(page.locator(".grs")).to_have_text([shown_grs(site, case)] if after["grs"] else [])
 
 
+def test_a_colleagues_correction_hides_the_old_score_and_keeps_a_draft(site, visit):
+    case = site.add_sutures(0.5, next(SEEDS))
+    site.api.work()
+    page = visit(site, f"/cases/{case['id']}")
+    comment = page.get_by_label(re.compile("Comment at"))
+    comment.fill("Half a thought")
+    site.client.set_up(case["id"], stitch_times=[0, 10, 20, 30])
+    expect(card(page, "Analysis")).to_contain_text("Waiting")
+    expect(page.get_by_text("Global rating score")).to_be_hidden()
+    expect(page.get_by_role("alert")).to_have_count(0)
+    site.api.work()
+    expect(page.locator(".stitches button:visible")).to_have_count(3)
+    expect(comment).to_have_value("Half a thought")
+
+
 def test_compare_orders_by_date_and_follows_a_rollback(site, visit):
     site.activate(site.poor)
     later, earlier = site.cases[0], site.cases[3]

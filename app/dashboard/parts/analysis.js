@@ -2,6 +2,7 @@
 import { call, may, unfinished, url, useAction } from "../api.js";
 import { html } from "../html.js";
 import { Card, JobState, Problem } from "../ui.js";
+import { NamedCases } from "./named-cases.js";
 
 /** @import { CaseSummary, JobOut } from "#schema" */
 
@@ -18,12 +19,13 @@ export function JobControls({ job, mayChange }) {
       if (failure.code !== "job_not_retryable") throw failure; // else it was tried again already
     }),
   );
+  const reason = html`<${NamedCases} text=${job.error ?? ""} />`;
   const stoppable = unfinished(job) && !job.cancel_requested;
   const stopped = job.status === "failed" || job.status === "cancelled";
   return html`
     <div class="actions job-controls">
       ${mayChange && stopped && html`<button key="retry" onClick=${retry}>Try again</button>`}
-      <span role="status"><${JobState} job=${job} /></span>
+      <span role="status"><${JobState} job=${job} reason=${reason} /></span>
       ${mayChange && stoppable && html`<button key="cancel" onClick=${cancel}>Cancel</button>`}
     </div>
     <${Problem} text=${error} />

@@ -103,7 +103,10 @@ export function RegionForm({ playback: { caseId, source }, time }) {
 export function RegionList({ regions }) {
   const [act, error] = useAction();
   const items = regions.map((region) => {
-    const remove = act(() => call("DELETE", url(`/masked-regions/items/${region.id}`)));
+    const remove = act(async () => {
+      if (!region.case_id && !confirm("Show what this rectangle hides, in every case?")) return;
+      await call("DELETE", url(`/masked-regions/items/${region.id}`));
+    });
     return html`
       <li key=${region.id}>
         <span class="grow"

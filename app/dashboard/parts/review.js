@@ -1,5 +1,5 @@
 // A case's video with its assessment, on a whole page or on half of one.
-import { useMemo, useState } from "../vendor/preact-hooks.js";
+import { useMemo, useRef, useState } from "../vendor/preact-hooks.js";
 import { may, url, useApi } from "../api.js";
 import { html } from "../html.js";
 import { Card, operationDay, Waiting } from "../ui.js";
@@ -40,6 +40,7 @@ function ScoreTimeline({ assessment, sequences: { data, error }, playback }) {
   return html`
     <${Card} title=${title}>
       <${Timeline}
+        key=${coverage.duration_seconds}
         coverage=${coverage}
         times=${data.time}
         lanes=${lanes}
@@ -124,8 +125,12 @@ function Review({ assessment, procedure, narrow }) {
  */
 export function Assessed({ summary, assessment, procedure, error, narrow }) {
   const [revealed, setRevealed] = useState(false);
-  if (!assessment) return summary.score && html`<${Waiting} error=${error} />`;
-  if (assessment.grs && isBlind(summary) && !revealed) {
+  // While a withdrawn assessment is made again, its review is only hidden: it may hold a draft.
+  const latest = useRef(assessment);
+  latest.current = assessment ?? latest.current;
+  const waiting = !assessment && summary.score && html`<${Waiting} error=${error} />`;
+  if (!latest.current) return waiting;
+  if (latest.current.grs && isBlind(summary) && !revealed) {
     return html`
       <${Card} title="You have not rated this case">
         <p>Your rating is worth more if you give it before you see the model's.</p>
@@ -137,11 +142,9 @@ export function Assessed({ summary, assessment, procedure, error, narrow }) {
     `;
   }
   return html`
-    <${Review}
-      key=${assessment.case_id}
-      assessment=${assessment}
-      procedure=${procedure}
-      narrow=${narrow}
-    />
+    ${waiting}
+    <div hidden=${!assessment}>
+      <${Review} assessment=${latest.current} procedure=${procedure} narrow=${narrow} />
+    </div>
   `;
 }
