@@ -110,7 +110,7 @@ def with_peak(colour: Colour, frames: Iterable[av.VideoFrame]) -> Colour:
     """Returns HDR's colours with the peak of these frames. It stops at one that is above white."""
     colour, reformatter = replace(colour, peak=0.0), VideoReformatter()
     for frame in frames:
-        signal = _as_signal(frame, colour, MEASURED_SIZE, reformatter, Interpolation.AREA)
+        signal = as_signal(frame, colour, MEASURED_SIZE, reformatter, Interpolation.AREA)
         light = _light(signal / SWSCALE_WHITE, colour.transfer) @ _to_bt709(colour).T
         # Subsampled chroma overshoots at edges. So a speck counts only if it is white.
         white, coloured = light.min(2).max(), np.quantile(light.max(2), 1 - LEAST_COLOURED_AREA)
@@ -120,23 +120,17 @@ def with_peak(colour: Colour, frames: Iterable[av.VideoFrame]) -> Colour:
     return colour
 
 
-def as_ordinary_rgb(
-    frame: av.VideoFrame,
-    colour: Colour,
-    size: tuple[int, int],
-    reformatter: VideoReformatter,
-    interpolation: Interpolation,
-) -> Array:
-    """Returns a frame at a width and height, as the RGB bytes of an ordinary recording."""
+def as_ordinary_rgb(signal: Array, colour: Colour) -> Array:
+    """Returns a picture from `as_signal` as the RGB bytes of an ordinary recording."""
     to_light, to_bt709, to_level = _tables(colour)
-    light = to_light.take(_as_signal(frame, colour, size, reformatter, interpolation))
+    light = to_light.take(signal)
     cv2.transform(light, to_bt709, light)
     # Evenly spaced light would leave too few steps for the shadows, so its root is looked up.
     root = np.sqrt(light.clip(0, (LEVELS - 1) ** 2, out=light), out=light)
     return to_level.take(root.astype(np.uint16))
 
 
-def _as_signal(
+def as_signal(
     frame: av.VideoFrame,
     colour: Colour,
     size: tuple[int, int],

@@ -11,7 +11,7 @@ from av.video.reformatter import Interpolation, VideoReformatter
 from numpy.typing import NDArray
 
 from worker.video.bitstream import Bitstream
-from worker.video.colour import as_ordinary_rgb, colour_of
+from worker.video.colour import as_ordinary_rgb, as_signal, colour_of
 from worker.video.picture import DecodedFrame, Image, Size, size_before_turning
 from worker.video.plan import Piece
 from worker.video.source import MAX_SIDE, Source
@@ -94,6 +94,7 @@ class CpuDecoder:
 
     def _as_rgb(self, frame: av.VideoFrame, size: Size) -> NDArray[Any]:
         if colour := colour_of(frame, self._source.colour):
-            return as_ordinary_rgb(frame, colour, size, self._reformatter, SCALING)
+            signal = as_signal(frame, colour, size, self._reformatter, SCALING)
+            return as_ordinary_rgb(signal, colour)
         scaled = self._reformatter.reformat(frame, *size, "rgb24", interpolation=SCALING, threads=1)
         return scaled.to_ndarray()
