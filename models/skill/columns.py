@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.stats import median_abs_deviation
 
 from models.arrays import Array
 from models.features.recording import Recording
@@ -13,6 +14,8 @@ from models.skill.economy import economy_series
 from models.skill.family import Family, Networks, Statistics
 from models.skill.recipe import Recipe
 from models.skill.regression import Column
+
+NOISE_BLOCKS = 16  # stretches of a case, whose differences show how noisy its mean is
 
 
 class Series(NamedTuple):
@@ -24,6 +27,18 @@ class Series(NamedTuple):
     @property
     def mean(self) -> float:
         return float(self.values @ self.weights)
+
+    @property
+    def sampling_variance(self) -> float:
+        """How much the mean owes to chance, judged by the steps from one stretch to the next.
+
+        One outstanding stretch, or a slow change, is not taken for chance.
+        """
+        if len(self.values) < NOISE_BLOCKS:
+            return 0.0
+        means = [block.mean() for block in np.array_split(self.values, NOISE_BLOCKS)]
+        step = median_abs_deviation(np.diff(means), scale="normal")
+        return float(np.nan_to_num(step**2 / 2 / NOISE_BLOCKS))
 
 
 def network_column(path: str) -> Column:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -91,6 +91,13 @@ def _margin(held_out: HeldOut, examples: Sequence[Example], item: str | None = N
     return score_margin(held_out.model.scores - given, held_out.surgeons)
 
 
+class _Measured(NamedTuple):
+    """One statistic of one case."""
+
+    mean: float
+    sampling_variance: float
+
+
 @dataclass
 class _Inputs:
     """Every case's inputs to each fold's regression."""
@@ -99,7 +106,7 @@ class _Inputs:
     folds: Array
     recipe: Recipe
     statistics: list[Statistics[Any]]  # for each fold
-    measured: list[list[dict[Column, float]]]  # for each case, by each fold's statistics
+    measured: list[list[dict[Column, _Measured]]]  # for each case, by each fold's statistics
     left_out: list[set[int]]  # for each member of the networks, the folds that it never saw
     networks: Networks[Any] | None
     totals: dict[str, Array]  # by path, cases x members
@@ -132,7 +139,10 @@ class _Inputs:
             readings = Readings.of(example.recording, probabilities, recipe, networks)
             measured.append(
                 [
-                    {column: series.mean for column, series in readings.of_statistics(each).items()}
+                    {
+                        column: _Measured(series.mean, series.sampling_variance)
+                        for column, series in readings.of_statistics(each).items()
+                    }
                     for each in statistics
                 ]
             )
@@ -176,7 +186,7 @@ class _Inputs:
         """Folds x cases x columns."""
         values = np.zeros((len(self.statistics), len(self.examples), len(self.columns)))
         for fold, case in np.ndindex(values.shape[:2]):
-            row = self.measured[case][fold].copy()
+            row = {column: each.mean for column, each in self.measured[case][fold].items()}
             # With only two folds, no member is left, and the networks then count for nothing.
             members = self.members_without(fold, int(self.folds[case]))
             for path, totals in self.totals.items():
@@ -184,6 +194,15 @@ class _Inputs:
                 row[network_column(path)] = gains.mean() if members else 0
             values[fold, case] = [row[column] for column in self.columns]
         return values
+
+    def _sampling_variances(self, columns: list[Column], fold: int, cases: list[int]) -> Array:
+        """Returns each column's mean over the cases. It is 0 for what is not a statistic."""
+        variances = np.zeros(len(columns))
+        for index, column in enumerate(columns):
+            if column in self.measured[0][fold]:
+                of_cases = (self.measured[case][fold][column] for case in cases)
+                variances[index] = fmean(each.sampling_variance for each in of_cases)
+        return variances
 
     def validate(self, item: str | None) -> tuple[list[Regression], HeldOut]:
         """Returns each fold's regression for the GRS or for an item, and how well they do."""
@@ -197,10 +216,12 @@ class _Inputs:
             training.append((cases, own, Surgeons(names[cases].tolist())))
 
         def fit(columns: list[Column], values: Array) -> tuple[list[Regression], Predictions]:
-            regressions = [
-                Regression.fit(columns, of_fold[cases], own, surgeons)
-                for of_fold, (cases, own, surgeons) in zip(values, training, strict=True)
-            ]
+            regressions = []
+            for fold, (cases, own, surgeons) in enumerate(training):
+                chance = self._sampling_variances(columns, fold, cases)
+                regressions.append(
+                    Regression.fit(columns, values[fold][cases], own, surgeons, chance)
+                )
             scores = np.array([r(v[rated]) for r, v in zip(regressions, values, strict=True)])
             held_out = scores[folds, np.arange(len(folds))]
             centred = (held_out - scores.mean(1)[folds]).round(12)  # rounding must rank nothing

@@ -1,10 +1,12 @@
 """The one rule that decides how much each path, and each of its statistics, counts in a score.
 
 It is a Bayesian linear regression on standardised inputs. Its prior is the score that needs no
-ratings: equal weights on all that is known to go with skill, and none on anything else. Ratings
-move it only as far as they warrant. Each surgeon has a random intercept, so what differs between
-one surgeon's cases counts for more than what differs between a few surgeons, which may be only
-style. No weight may be negative, so less time or less blood can never cost points.
+ratings: equal weights on all that is known to go with skill, and none on anything else. An input
+counts in it only as far as cases differ in it by more than chance.
+
+Ratings move it only as far as they warrant. Each surgeon has a random intercept, so what differs
+between one surgeon's cases counts for more than what differs between a few surgeons, which may be
+only style. No weight may be negative, so less time or less blood can never cost points.
 """
 
 from collections import Counter
@@ -30,6 +32,7 @@ PRIOR_CASES = 2.0  # what the prior's idea of that spread, and of the error, is 
 FURTHEST = 3.0  # standard deviations that count, so that no one input decides a score
 LEAST_SPREAD = 1e-3  # an input that varies less than this holds only rounding
 LEAST_SHARE = 1e-3
+LEAST_RELIABILITY = 0.1  # so that ratings can still show the worth of an input that seems all noise
 PASSES = 3
 
 
@@ -55,11 +58,17 @@ class Regression:
 
     @classmethod
     def fit(
-        cls, columns: Sequence[Column], values: Array, ratings: Array, surgeons: Surgeons
+        cls,
+        columns: Sequence[Column],
+        values: Array,
+        ratings: Array,
+        surgeons: Surgeons,
+        sampling_variances: Array | float = 0,
     ) -> Self:
         """`values` are cases x columns, with NaN for what is not known of a case.
 
-        Paths are numbered in the order of their first columns.
+        `sampling_variances` says how much of each column's variance is chance. Paths are numbered
+        in the order of their first columns.
         """
         counts = surgeons.weights(surgeons.share_of(ratings))
         mean = np.average(ratings, weights=counts)
@@ -69,7 +78,8 @@ class Regression:
         spread = np.where(spread < LEAST_SPREAD, np.inf, spread)
         inputs = _standardised(values, centre, spread)
         unit = np.sqrt(_variance(ratings - mean, counts, USUAL_SPREAD**2))
-        weights = unit * _posterior(columns, inputs, (ratings - mean) / unit, surgeons)
+        reliability = (1 - sampling_variances / spread**2).clip(LEAST_RELIABILITY)
+        weights = unit * _posterior(columns, reliability, inputs, (ratings - mean) / unit, surgeons)
 
         paths = list(dict.fromkeys(column.path for column in columns))
         path_of = np.array([paths.index(column.path) for column in columns])
@@ -109,15 +119,15 @@ def _standardised(values: Array, centre: Array, spread: Array) -> Array:
 
 
 def _posterior(
-    columns: Sequence[Column], inputs: Array, targets: Array, surgeons: Surgeons
+    columns: Sequence[Column], reliability: Array, inputs: Array, targets: Array, surgeons: Surgeons
 ) -> Array:
     """Returns the likeliest weights. The errors' size and likeness are estimated as it goes."""
     varies = inputs.any(0)
-    equal = np.array([column.expected for column in columns]) * varies
+    equal = np.array([column.expected for column in columns]) * varies * reliability
     equal = equal / ((inputs @ equal).std() or 1)
     sizes = Counter(column.group for column in columns)
     covariance = CORRELATION_SPREAD**2 * np.outer(equal, equal) + np.diag(
-        [GROUP_SPREAD**2 / sizes[column.group] for column in columns]
+        reliability * [GROUP_SPREAD**2 / sizes[column.group] for column in columns]
     )
     pull = np.linalg.cholesky(np.linalg.inv(covariance)).T
     weights = prior = EXPECTED_CORRELATION * equal

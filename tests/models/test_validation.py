@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from models.learning.raters import consensus
+from models.skill.columns import Series
 from models.skill.regression import Column, Regression
 from models.validation.surgeons import Surgeons
 from tests.support.cohort import with_ratings_flipped
@@ -71,6 +72,28 @@ def test_the_regression_leaves_its_prior_only_as_far_as_the_surgeons_warrant():
         fitted(*size, follows=2).shares[1] for size in ((4, 1), (4, 10), (40, 1))
     )
     assert few < repeated < (few + many) / 2 and many > 0.95
+
+
+def series_of(values):
+    return Series(values, np.full(len(values), 1 / len(values)))
+
+
+def test_chance_in_a_mean_is_estimated_and_one_outstanding_stretch_is_not_taken_for_it():
+    noise = np.random.default_rng(0).normal(size=(200, 1600))
+    with_a_bleed = noise - 20 * (np.arange(1600) // 50 == 9)
+    for cases in (noise, with_a_bleed):
+        estimate = np.mean([series_of(case).sampling_variance for case in cases])
+        assert estimate == pytest.approx(1 / 1600, rel=0.45)
+    assert series_of(np.full(1600, 3.0)).sampling_variance == 0
+
+
+def test_an_input_in_which_cases_differ_only_by_chance_counts_for_little():
+    values = np.random.default_rng(0).normal(size=(12, 3))
+    ratings, surgeons = 0.5 + 0.1 * values[:, :2].sum(1), Surgeons(list("ABC") * 4)
+    chance = np.array([0, values[:, 1].var(), 0])
+    sure, noisy, _ = Regression.fit(COLUMNS, values, ratings, surgeons, chance).weights
+    first, second, _ = Regression.fit(COLUMNS, values, ratings, surgeons).weights
+    assert noisy / sure < second / first / 2
 
 
 @given(st.integers(0, 999), st.floats(-50, 50))
