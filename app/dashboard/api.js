@@ -40,6 +40,12 @@ export async function refresh() {
 }
 
 /**
+ * Fetches one address again, if it is on screen.
+ * @param {string} address
+ */
+export const refreshOne = (address) => queries.invalidateQueries({ queryKey: [address] });
+
+/**
  * Returns a successful response, or throws an `ApiError`. A write refreshes what is on screen, even
  * if it fails: a refusal often means that the screen is out of date.
  * @param {Method} method

@@ -1,7 +1,7 @@
 // Signing in and out. All of a browser's tabs share one session, which any of them can change.
 import { useEffect } from "./vendor/preact-hooks.js";
 import { mayLeave } from "./address.js";
-import { refresh, useAction, useApi } from "./api.js";
+import { refresh, refreshOne, useAction, useApi } from "./api.js";
 import { html } from "./html.js";
 import { ApiError, bodyOf, send, session, url } from "./http.js";
 import { Card, Field, formValues, Problem, Title } from "./ui.js";
@@ -44,10 +44,10 @@ async function signOut() {
  * @param {boolean} refused Whether the API has just answered that nobody is signed in.
  */
 export function useSession(refused) {
-  const { data, error } = useApi(SESSION, () => false, {
-    version: String(refused),
-    idlePollMs: SESSION_POLL_MS,
-  });
+  const { data, error } = useApi(SESSION, undefined, { idlePollMs: SESSION_POLL_MS });
+  useEffect(() => {
+    if (refused) refreshOne(SESSION);
+  }, [refused]);
   useEffect(() => {
     otherTabs.onmessage = refresh;
   }, []);
