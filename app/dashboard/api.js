@@ -32,11 +32,18 @@ const queries = new QueryClient({
 });
 queries.mount();
 
+let newestRefresh = Promise.resolve();
+
 /** Fetches again all that is on screen. It resolves once the answers have come. */
 export async function refresh() {
   // Invalidating alone would wait for a first load, whose answer may predate the change.
-  await queries.cancelQueries();
-  await queries.invalidateQueries();
+  newestRefresh = queries.cancelQueries().then(() => queries.invalidateQueries());
+  // A later refresh cancels this one's requests, so its answers are the ones to wait for.
+  let awaited;
+  while (awaited !== newestRefresh) {
+    awaited = newestRefresh;
+    await awaited;
+  }
 }
 
 /**
