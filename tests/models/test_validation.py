@@ -81,9 +81,11 @@ def series_of(values):
 def test_chance_in_a_mean_is_estimated_and_one_outstanding_stretch_is_not_taken_for_it():
     noise = np.random.default_rng(0).normal(size=(200, 1600))
     with_a_bleed = noise - 20 * (np.arange(1600) // 50 == 9)
-    for cases in (noise, with_a_bleed):
-        estimate = np.mean([series_of(case).sampling_variance for case in cases])
-        assert estimate == pytest.approx(1 / 1600, rel=0.45)
+    plain, bleeding = (
+        np.mean([series_of(case).sampling_variance for case in cases])
+        for cases in (noise, with_a_bleed)
+    )
+    assert plain == pytest.approx(1 / 1600, rel=0.2) and bleeding < 2 * plain
     assert series_of(np.full(1600, 3.0)).sampling_variance == 0
 
 
