@@ -28,7 +28,8 @@ def held_out_plot(validation: CrossValidation, scale: Scale, synthetic: bool) ->
         up = min(max(scale.unit(prediction), 0), 1)
         return round(MARGIN + SIDE * scale.unit(rating), 1), round(MARGIN + SIDE * (1 - up), 1)
 
-    title = f"Unseen surgeons: Spearman {validation.spearman.value:.2f}"
+    correlation = validation.ranking or validation.spearman  # the one that the card leads with
+    title = f"Unseen surgeons: Spearman {correlation.value:.2f}"
     if synthetic:
         title = f"Synthetic. {title}"
     add("title", title)

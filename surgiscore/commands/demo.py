@@ -62,7 +62,7 @@ def _train_on_a_cohort(client: Client, folder: Path) -> None:
         model: Json = client.train(PROCEDURE, lambda job: advance(job["progress"]))
     metrics = model["cross_validation"]
     _say(
-        f"On unseen simulated surgeons: Spearman {metrics['spearman']['value']:.2f}, "
+        f"On unseen simulated surgeons: Spearman {metrics['ranking']['value']:.2f}, "
         f"mean error {metrics['mean_absolute_error']['value']:.1f} points"
     )
     client.activate(model["id"])

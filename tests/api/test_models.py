@@ -33,7 +33,10 @@ def test_the_card_and_the_trend(api, cases):
     assert figures["baselines"].keys() == {"duration_only", "mean_rating"}
     assert [entry["surgeon"] for entry in figures["surgeons"]] == ["Dr A", "Dr B", "Dr C"]
     assert card["rater_agreement"]["mean_absolute_difference"] == pytest.approx(1)
-    assert len(ElementTree.fromstring(api.get(f"{model}/plot").content).findall("{*}circle")) == 12
+    plot = ElementTree.fromstring(api.get(f"{model}/plot").content)
+    assert len(plot.findall("{*}circle")) == 12
+    ranking = api.ok("GET", model)["cross_validation"]["ranking"]["value"]
+    assert plot.findtext("{*}title").endswith(f"Spearman {ranking:.2f}")
 
     activate(api, model)
     trend = api.ok("GET", "/v1/trends", params={"surgeon": "Dr A", "procedure": "demo"})

@@ -30,7 +30,7 @@ function WorkerTiles({ workers }) {
   return Object.entries(QUEUES).map(([queue, label]) => {
     const count = workers.filter((worker) => worker.queue === queue).length;
     const tag = count
-      ? html`<${Tag} kind="good">${count} working<//>`
+      ? html`<${Tag} kind="good">${count} ${count === 1 ? "worker" : "workers"}<//>`
       : html`<${Tag} kind="bad">No worker<//>`;
     return html`<div><strong>${label}</strong> ${tag}</div>`;
   });
