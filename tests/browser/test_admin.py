@@ -7,7 +7,14 @@ from zoneinfo import ZoneInfo
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import assert_accessible, assert_fits_the_screen, button, card, row
+from tests.support.browser import (
+    assert_accessible,
+    assert_fits_the_screen,
+    button,
+    card,
+    double_click_slowly,
+    row,
+)
 from tests.support.paused_site import PausedSite
 
 
@@ -37,7 +44,7 @@ def test_a_failed_job_is_listed_until_it_is_tried_again(site, visit, failed):
 
 def test_pressing_try_again_twice_does_not_cancel(site, visit, failed):
     page = visit(site, f"/cases/{failed['id']}")
-    button(page, "Try again").dblclick(delay=200)
+    double_click_slowly(button(page, "Try again"))
     expect(button(page, "Cancel")).to_be_visible()
     page.wait_for_timeout(1000)
     page.mouse.down()  # a click too late to count as a double click, in the same place

@@ -4,7 +4,14 @@ import av
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import MARKUP, assert_accessible, button, video_time, wait_for_picture
+from tests.support.browser import (
+    MARKUP,
+    assert_accessible,
+    button,
+    double_click_slowly,
+    video_time,
+    wait_for_picture,
+)
 from tests.support.servers import eventually
 from tests.support.site import Site
 
@@ -86,7 +93,7 @@ def test_a_viewer_and_an_admin_see_each_others_changes(site, visit, case_id):
         expect(rectangles).to_have_count(count)
     wait_for_picture(video, black=True, area=MIDDLE)
     assert_accessible(admin)
-    button(admin, "Remove").first.dblclick(delay=400)
+    double_click_slowly(button(admin, "Remove").first)
     expect(rectangles).to_contain_text(["left 35%"])
     hidden = site.client.request("GET", f"/v1/cases/{case_id}/hidden")
     assert len(hidden["regions"]) == 1

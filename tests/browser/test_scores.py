@@ -6,7 +6,14 @@ from itertools import count
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import assert_accessible, assert_fits_the_screen, button, card, row
+from tests.support.browser import (
+    assert_accessible,
+    assert_fits_the_screen,
+    button,
+    card,
+    double_click_slowly,
+    row,
+)
 from tests.support.paused_site import PausedSite
 from tests.support.servers import eventually
 
@@ -102,7 +109,7 @@ def test_compare_orders_by_date_and_follows_a_rollback(site, visit):
     expect(page.locator(".grs")).to_have_text(retired)
 
     admin = visit(site, MODELS)
-    button(admin, "Roll back to this").dblclick(delay=300)
+    double_click_slowly(button(admin, "Roll back to this"))
     expect(model_row(admin, site.good)).to_contain_text("Scoring the cases again")
     site.api.work()
     current = [shown_grs(site, case) for case in (earlier, later)]

@@ -84,6 +84,15 @@ def button(scope, name):
     return scope.get_by_role("button", name=name, exact=True)
 
 
+def double_click_slowly(target):
+    """Slowly enough that another button may have come under the pointer by the second click.
+
+    Firefox counts clicks by the clock, so on a busy machine a pause would part the two.
+    """
+    counts_by_the_clock = target.page.context.browser.browser_type.name == "firefox"
+    target.dblclick(delay=0 if counts_by_the_clock else 400)
+
+
 def open_section(page, name):
     page.get_by_role("navigation").get_by_role("link", name=name).click()
 

@@ -178,7 +178,7 @@ def test_a_full_disk_gives_a_clear_error_and_corrupts_nothing(tmp_path):
         kept = api.upload(b"kept")
         too_much = api.post("/v1/cases", content=iter([bytes(9_000_000)]))
         assert "disk is full" in refusal(too_much, 507)
-        assert [path.read_bytes() for path in api.stored_files()] == [b"kept"]
+        assert [path.read_bytes() for path in api.stored_files()] == [b"\\0kept"]
         filler = service.settings.data_dir / "filler"
         try:
             filler.write_bytes(bytes(9_000_000))

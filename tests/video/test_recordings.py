@@ -1,5 +1,6 @@
 """Recordings as operating rooms produce them."""
 
+import os
 import re
 from fractions import Fraction
 
@@ -19,6 +20,15 @@ EVERY_TWO_SECONDS = {0: 0, 1: 50, 2: 100, 3: 150, 4: 200}
 KEY_EACH_SECOND = {"x264-params": "keyint=25:scenecut=0"}
 
 
+@pytest.fixture
+def ordinary_priority():
+    """Run as root, the AV1 encoder makes its caller real-time, which starves every other test."""
+    yield
+    if hasattr(os, "sched_setscheduler"):
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+
+
+@pytest.mark.usefixtures("ordinary_priority")
 @pytest.mark.parametrize(
     ("name", "encoding"),
     [
