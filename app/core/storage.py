@@ -6,12 +6,14 @@ import io
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, Protocol
 from uuid import UUID
 
 from app.core.staging import staging_folder
+
+MOVE_ATTEMPTS = 100  # to put a file into a folder that is being deleted
 
 
 def case_folder(case_id: UUID) -> str:
@@ -138,11 +140,19 @@ class FolderStorage:
     def _move_in(self, file: Path, key: str) -> None:
         target = self._root / key
         _sync(file)
+        # Deleting a case can take a folder away between any two of these steps.
         with self._changing():
-            target.parent.mkdir(parents=True, exist_ok=True)
-            file.replace(target)
-        for folder in target.relative_to(self._root).parents:
-            _sync(self._root / folder)
+            for attempts_left in reversed(range(MOVE_ATTEMPTS)):
+                try:
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    file.replace(target)
+                    break
+                except (FileNotFoundError, FileExistsError):
+                    if not attempts_left:
+                        raise
+        with suppress(FileNotFoundError):
+            for folder in target.relative_to(self._root).parents:
+                _sync(self._root / folder)
 
     def read(self, key: str) -> bytes | None:
         try:
