@@ -97,7 +97,7 @@ def test_a_tier_of_comments_is_named_as_not_used(api, cases):
     "export",
     [
         table(*AGGREGATED[:2], AGGREGATED[2].replace("007", "OR-2")),
-        table(f"{ELAN_ROWS[0]}|007.eaf|/work/007.eaf", f"{ELAN_ROWS[1]}|OR-2.eaf|/work/OR-2.eaf"),
+        table(f"{ELAN_ROWS[0]}|007.eaf|/notes/007.eaf", f"{ELAN_ROWS[1]}|OR-2.eaf|/notes/OR-2.eaf"),
         table('"#007.eaf"', ELAN_ROWS[0], "", '"#OR-2.eaf"', ELAN_ROWS[1]),
         table(
             f"{ELAN_COLUMNS[0]}|File|File Path",
